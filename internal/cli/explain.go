@@ -1,0 +1,7 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) explainCommand() *cobra.Command {
+	return &cobra.Command{Use: "explain PATH...", Short: "Say why a cluster was slow or broken"}
+}

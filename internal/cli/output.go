@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rosebed/rosebed/internal/text"
+)
+
+// format is the value of --output.
+type format string
+
+const (
+	formatText format = "text"
+	formatJSON format = "json"
+)
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "format" }
+
+func (f *format) Set(s string) error {
+	*f = format(strings.ToLower(s))
+	if *f != formatText && *f != formatJSON {
+		return errors.New("use text or json")
+	}
+	return nil
+}
+
+// withOutput gives cmd the --output flag that print obeys.
+func (a *app) withOutput(cmd *cobra.Command) *cobra.Command {
+	a.format = formatText
+	cmd.Flags().VarP(&a.format, "output", "o", "print the result as text or json")
+	return cmd
+}
+
+// print writes a command's result: v as JSON, or whatever human writes.
+func (a *app) print(v any, human func(w io.Writer) error) error {
+	if a.format != formatJSON {
+		return human(a.stdout)
+	}
+	enc := json.NewEncoder(a.stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
+
+// writeTable aligns rows in columns. Cells may hold text from outside.
+func writeTable(w io.Writer, rows [][]string) error {
+	tw := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = text.Line(cell)
+		}
+		fmt.Fprintln(tw, strings.Join(cells, "\t"))
+	}
+	return tw.Flush()
+}

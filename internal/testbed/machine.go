@@ -1,0 +1,191 @@
+package testbed
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Machine is a user's computer with an empty home folder and no credentials.
+// Commands run in Home.
+type Machine struct {
+	Home string
+	Env  []string
+	t    testing.TB
+}
+
+// NewMachine makes a machine whose environment also holds env, as KEY=VALUE.
+func NewMachine(t testing.TB, env ...string) *Machine {
+	home := t.TempDir()
+	return &Machine{Home: home, t: t, Env: append([]string{
+		"HOME=" + home,
+		"TMPDIR=" + os.TempDir(),
+		"PATH=" + filepath.Dir(Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"KUBEBUILDER_ASSETS=" + os.Getenv("KUBEBUILDER_ASSETS"),
+		"AWS_EC2_METADATA_DISABLED=true",
+	}, env...)}
+}
+
+// With is the same machine with more variables, which beat earlier ones.
+func (m *Machine) With(env ...string) *Machine {
+	return &Machine{Home: m.Home, t: m.t, Env: slices.Concat(m.Env, env)}
+}
+
+// Path is a path below Home.
+func (m *Machine) Path(elem ...string) string {
+	return filepath.Join(append([]string{m.Home}, elem...)...)
+}
+
+// Write saves a file below Home and returns its path.
+func (m *Machine) Write(name, content string) string {
+	m.t.Helper()
+	path := m.Path(name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		m.t.Fatal(err)
+	}
+	return path
+}
+
+// Command prepares any program to run on the machine.
+func (m *Machine) Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = m.Home, m.Env
+	return cmd
+}
+
+// Start starts rosebed. It is killed when the test ends.
+func (m *Machine) Start(args ...string) *Process {
+	m.t.Helper()
+	return Start(m.t, m.Command(Binary(m.t), args...))
+}
+
+// Run runs rosebed to its end.
+func (m *Machine) Run(args ...string) Result {
+	m.t.Helper()
+	return m.Start(args...).Wait()
+}
+
+// OK runs rosebed and fails the test unless it exits 0.
+func (m *Machine) OK(args ...string) Result {
+	m.t.Helper()
+	return m.Run(args...).Expect(0)
+}
+
+// Process is a running program whose output is being kept.
+type Process struct {
+	Cmd            *exec.Cmd
+	t              testing.TB
+	stdout, stderr buffer
+	done           chan struct{}
+}
+
+// Start starts cmd, which is killed when the test ends.
+func Start(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{Cmd: cmd, t: t, done: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.stdout, &p.stderr, time.Second
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = cmd.Wait() // The exit code is read from ProcessState.
+		close(p.done)
+	}()
+	t.Cleanup(func() { p.Signal(os.Kill).Wait() })
+	return p
+}
+
+// Signal sends sig unless the process has ended.
+func (p *Process) Signal(sig os.Signal) *Process {
+	_ = p.Cmd.Process.Signal(sig)
+	return p
+}
+
+// Await blocks until stdout or stderr holds s, and fails if the process ends first.
+func (p *Process) Await(s string) *Process {
+	p.t.Helper()
+	for ended := false; !strings.Contains(p.stdout.String()+p.stderr.String(), s); {
+		if ended {
+			p.t.Fatalf("%v ended without printing %q:\n%s%s", p.Cmd.Args, s, p.stdout.String(), p.stderr.String())
+		}
+		select {
+		case <-p.done:
+			ended = true
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return p
+}
+
+// Wait blocks until the process ends.
+func (p *Process) Wait() Result {
+	<-p.done
+	return Result{p.Cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String(), p.Cmd, p.t}
+}
+
+// Result is how a program ended.
+type Result struct {
+	Code           int
+	Stdout, Stderr string
+	Cmd            *exec.Cmd
+	t              testing.TB
+}
+
+// Expect fails the test unless the exit code is code and the output, on either
+// stream, holds every one of texts.
+func (r Result) Expect(code int, texts ...string) Result {
+	r.t.Helper()
+	output := r.Stdout + r.Stderr
+	if r.Code != code {
+		r.t.Fatalf("%v exited %d, want %d:\n%s", r.Cmd.Args, r.Code, code, output)
+	}
+	for _, s := range texts {
+		if !strings.Contains(output, s) {
+			r.t.Fatalf("%v did not print %q:\n%s", r.Cmd.Args, s, output)
+		}
+	}
+	return r
+}
+
+// JSON decodes stdout into v.
+func (r Result) JSON(v any) {
+	r.t.Helper()
+	if err := json.Unmarshal([]byte(r.Stdout), v); err != nil {
+		r.t.Fatalf("%v: %v:\n%s", r.Cmd.Args, err, r.Stdout)
+	}
+}
+
+// Eventually polls until holds is true. Its deadline only stops a hung test.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+type buffer struct {
+	mu sync.Mutex
+	b  bytes.Buffer
+}
+
+func (b *buffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.b.Write(p)
+}
+
+func (b *buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.b.String()
+}
