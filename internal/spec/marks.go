@@ -1,0 +1,144 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"time"
+)
+
+// The keys of rosebed's cluster properties and AWS tags. They are a stored
+// format: a change of meaning needs a new MarkFormat.
+const (
+	markPrefix = "rosebed_"
+
+	KeyFormat     = "rosebed_format"
+	KeyName       = "rosebed_name"
+	KeyOwner      = "rosebed_owner"
+	KeyOCM        = "rosebed_ocm"
+	KeyExpires    = "rosebed_expires"
+	KeyAttempt    = "rosebed_attempt"
+	KeyRolePrefix = "rosebed_role_prefix"
+	KeyOIDCConfig = "rosebed_oidc_config"
+	KeyPool       = "rosebed_pool"
+	KeyAdopted    = "rosebed_adopted"
+	KeyHandedOver = "rosebed_handed_over"
+
+	// MarkFormat is the value of KeyFormat that this version reads and writes.
+	MarkFormat = "1"
+)
+
+// Scope is what "ours" means.
+type Scope struct {
+	Owner string `json:"owner"`
+	// Organization is the OCM organisation's id.
+	Organization string `json:"organization"`
+	// Environment is production, staging, integration or another OCM's host.
+	Environment string `json:"environment"`
+	// Account is the AWS account's id.
+	Account string `json:"account"`
+}
+
+func (s Scope) ocm() string { return s.Environment + "/" + s.Organization }
+
+// Tags mark an AWS resource as made for NAME. Given to OCM as the cluster's
+// tags, they are also put on what the cluster makes.
+func (s Scope) Tags(name string) map[string]string {
+	return map[string]string{KeyName: name, KeyOwner: s.Owner, KeyOCM: s.ocm()}
+}
+
+// Marked returns the NAME in the tags of a resource in our AWS account, or in a
+// cluster's properties, if they carry this scope's mark in a format that we know.
+func (s Scope) Marked(marks map[string]string) (name string, ok bool) {
+	format, versioned := marks[KeyFormat]
+	name = marks[KeyName]
+	return name, name != "" && marks[KeyOwner] == s.Owner && marks[KeyOCM] == s.ocm() && (!versioned || format == MarkFormat)
+}
+
+// Identity is the OIDC config, provider and operator roles of one attempt.
+type Identity struct {
+	// Name is the NAME that it was made for.
+	Name         string
+	RolePrefix   string
+	OIDCConfigID string
+	// IssuerURL starts with https://. Tags do not hold it: the provider's ARN and
+	// the roles' trust policies do.
+	IssuerURL string
+}
+
+// IdentityTags mark the roles and the provider of an identity that is ours to
+// delete. A shared identity never gets them.
+func (s Scope) IdentityTags(id Identity) map[string]string {
+	tags := s.Tags(id.Name)
+	tags[KeyFormat], tags[KeyRolePrefix], tags[KeyOIDCConfig] = MarkFormat, id.RolePrefix, id.OIDCConfigID
+	return tags
+}
+
+// TaggedIdentity is the inverse of IdentityTags.
+func (s Scope) TaggedIdentity(tags map[string]string) (Identity, bool) {
+	name, ok := s.Marked(tags)
+	id := Identity{Name: name, RolePrefix: tags[KeyRolePrefix], OIDCConfigID: tags[KeyOIDCConfig]}
+	return id, ok && id.RolePrefix != "" && id.OIDCConfigID != ""
+}
+
+// Marks are what rosebed keeps in a cluster's properties.
+type Marks struct {
+	Name  string
+	Owner string
+	// Expires is zero when the property cannot be read: such a cluster never expires.
+	Expires time.Time
+	// Attempt is random, and tells the create call's own cluster from a rival's.
+	Attempt string
+	// RolePrefix is that of the cluster's own identity, and empty for a shared one.
+	RolePrefix string
+	// Pool names the pool that the cluster was made for.
+	Pool string
+	// Adopted says that a second `up` relies on the cluster.
+	Adopted bool
+	// HandedOver says that someone has its credentials, so it is never replaced.
+	HandedOver bool
+}
+
+// Properties are the marks of a new cluster.
+func (s Scope) Properties(m Marks) map[string]string {
+	props := s.Tags(m.Name)
+	maps.Copy(props, map[string]string{
+		KeyFormat: MarkFormat, KeyExpires: Timestamp(m.Expires), KeyAttempt: m.Attempt,
+		KeyRolePrefix: m.RolePrefix, KeyPool: m.Pool,
+	})
+	maps.DeleteFunc(props, func(_, value string) bool { return value == "" })
+	return props
+}
+
+// ReadMarks reads a cluster's properties, whoever owns it.
+func ReadMarks(props map[string]string) Marks {
+	expires, _ := time.Parse(time.RFC3339, props[KeyExpires])
+	return Marks{
+		Name: props[KeyName], Owner: props[KeyOwner], Expires: expires, Attempt: props[KeyAttempt],
+		RolePrefix: props[KeyRolePrefix], Pool: props[KeyPool],
+		Adopted: props[KeyAdopted] != "", HandedOver: props[KeyHandedOver] != "",
+	}
+}
+
+// Expired reports whether the expiry is known and has passed.
+func (m Marks) Expired(now time.Time) bool { return !m.Expires.IsZero() && now.After(m.Expires) }
+
+// Timestamp is how a time is kept in a property.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Foreign says why a cluster with these properties, in this AWS account, is not
+// ours. It is empty when the cluster is ours.
+func (s Scope) Foreign(props map[string]string, account string) string {
+	switch _, marked := s.Marked(props); {
+	case props[KeyName] == "":
+		return "rosebed did not make it"
+	case props[KeyFormat] != MarkFormat:
+		return fmt.Sprintf("its marks have format %q, which needs a newer rosebed", props[KeyFormat])
+	case props[KeyOwner] != s.Owner:
+		return fmt.Sprintf("its owner is %q, not %q", props[KeyOwner], s.Owner)
+	case !marked:
+		return "it belongs to another OCM organisation"
+	case account != s.Account:
+		return fmt.Sprintf("it is in AWS account %s, not %s", account, s.Account)
+	}
+	return ""
+}
