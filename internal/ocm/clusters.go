@@ -1,0 +1,111 @@
+package ocm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/rosebed/rosebed/internal/spec"
+)
+
+func clusterPath(id string) string { return clustersAPI + "/clusters/" + url.PathEscape(id) }
+
+// Cluster reads one cluster by its id.
+func (c *Client) Cluster(ctx context.Context, id string) (*Cluster, error) {
+	var cluster Cluster
+	err := c.get(ctx, clusterPath(id), nil, &cluster)
+	return &cluster, err
+}
+
+// ClustersCalled returns, oldest first, the clusters of any owner that have one
+// of names as their name in OCM, their id or their NAME.
+func (c *Client) ClustersCalled(ctx context.Context, names ...string) ([]*Cluster, error) {
+	in := quoteAll(names)
+	return c.search(ctx, fmt.Sprintf("name in %s or id in %s or properties.%s in %s", in, in, spec.KeyName, in))
+}
+
+// Clusters returns our clusters, oldest first.
+func (c *Client) Clusters(ctx context.Context, scope spec.Scope) ([]*Cluster, error) {
+	found, err := c.search(ctx, ownedBy(scope))
+	return ours(found, scope), err
+}
+
+// OldestClusters is the start of Clusters, at the cost of one request.
+func (c *Client) OldestClusters(ctx context.Context, scope spec.Scope, limit int) ([]*Cluster, error) {
+	p, err := getPage[*Cluster](ctx, c, clustersAPI+"/clusters", oldestFirst(ownedBy(scope)), 1, limit)
+	return ours(p.Items, scope), err
+}
+
+func ownedBy(scope spec.Scope) string {
+	return "properties." + spec.KeyOwner + " = " + quote(scope.Owner)
+}
+
+func oldestFirst(search string) url.Values {
+	return url.Values{"search": {search}, "order": {"creation_timestamp asc"}}
+}
+
+func ours(clusters []*Cluster, scope spec.Scope) []*Cluster {
+	return slices.DeleteFunc(clusters, func(c *Cluster) bool { return c.Foreign(scope) != "" })
+}
+
+func (c *Client) search(ctx context.Context, search string) ([]*Cluster, error) {
+	found, err := list[*Cluster](ctx, c, clustersAPI+"/clusters", oldestFirst(search))
+	slices.SortFunc(found, func(a, b *Cluster) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	// A cluster created between two pages makes another appear on both.
+	return slices.CompactFunc(found, func(a, b *Cluster) bool { return a.ID == b.ID }), err
+}
+
+// IdentityInUse reports whether any cluster that this login can see uses the
+// identity's issuer, if that is known, or its roles.
+func (c *Client) IdentityInUse(ctx context.Context, id spec.Identity) (bool, error) {
+	search := "aws.sts.operator_iam_roles.role_arn like " + quote("%/"+id.RolePrefix+"-%")
+	if id.IssuerURL != "" {
+		search += " or aws.sts.oidc_endpoint_url = " + quote(id.IssuerURL)
+	}
+	p, err := getPage[Link](ctx, c, clustersAPI+"/clusters", url.Values{"search": {search}}, 1, 1)
+	if err != nil {
+		return true, err
+	}
+	return *p.Total > 0 || len(p.Items) > 0, nil
+}
+
+// DeleteCluster starts an uninstall. It succeeds if one has begun, and returns
+// OCM's 404 if the cluster is gone or out of sight.
+func (c *Client) DeleteCluster(ctx context.Context, id string) error {
+	err := c.do(ctx, call{method: http.MethodDelete, path: clusterPath(id)})
+	if !refusal(err, func(e *Error) bool { return e.Status == http.StatusBadRequest || e.Status == http.StatusConflict }) {
+		return err
+	}
+	// A repeated DELETE, ours or another's, may be refused.
+	cluster, readErr := c.Cluster(ctx, id)
+	if IsNotFound(readErr) || readErr == nil && cluster.State == StateUninstalling {
+		return readErr
+	}
+	return err
+}
+
+// SetProperties changes some properties and returns the cluster as it then is.
+// OCM replaces the whole map and has no lock, so each try reads the map afresh:
+// a retry after an outage must not bring back old values.
+func (c *Client) SetProperties(ctx context.Context, id string, changes map[string]string) (*Cluster, error) {
+	var cluster Cluster
+	err := c.retry(ctx, func() error {
+		cluster = Cluster{}
+		if err := c.authorized(ctx, call{method: http.MethodGet, path: clusterPath(id), out: &cluster}); err != nil {
+			return err
+		}
+		if len(cluster.Properties) == 0 {
+			return fmt.Errorf("cluster %s shows no properties to add to", id)
+		}
+		maps.Copy(cluster.Properties, changes)
+		body := struct {
+			Properties map[string]string `json:"properties"`
+		}{cluster.Properties}
+		return c.authorized(ctx, call{method: http.MethodPatch, path: clusterPath(id), in: body})
+	})
+	return &cluster, err
+}

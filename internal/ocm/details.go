@@ -1,0 +1,117 @@
+package ocm
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"time"
+)
+
+// LogKind picks one of a cluster's two logs.
+type LogKind string
+
+// The logs.
+const (
+	InstallLog   LogKind = "install"
+	UninstallLog LogKind = "uninstall"
+)
+
+// Log returns the whole log, which on HCP is a snapshot that OCM re-sorts, so an
+// offset into it would mean nothing. It is empty for the first minutes.
+func (c *Client) Log(ctx context.Context, id string, kind LogKind) (string, error) {
+	var log struct {
+		Content string `json:"content"`
+	}
+	err := c.get(ctx, clusterPath(id)+"/logs/"+string(kind), nil, &log)
+	if IsNotFound(err) {
+		return "", nil
+	}
+	return log.Content, err
+}
+
+// NodePool is a group of workers in one subnet.
+type NodePool struct {
+	ID          string `json:"id"`
+	Zone        string `json:"availability_zone"`
+	Replicas    int    `json:"replicas"`
+	Autoscaling struct {
+		Min int `json:"min_replica"`
+		Max int `json:"max_replica"`
+	} `json:"autoscaling"`
+	Status struct {
+		Current int    `json:"current_replicas"`
+		Message string `json:"message"`
+	} `json:"status"`
+}
+
+// NodePools lists a cluster's node pools.
+func (c *Client) NodePools(ctx context.Context, id string) ([]NodePool, error) {
+	return sublist[NodePool](ctx, c, clusterPath(id)+"/node_pools")
+}
+
+// SupportLimit is a reason for which Red Hat has limited a cluster's support.
+type SupportLimit struct {
+	Summary string `json:"summary"`
+	Details string `json:"details"`
+}
+
+// SupportLimits lists them.
+func (c *Client) SupportLimits(ctx context.Context, id string) ([]SupportLimit, error) {
+	return sublist[SupportLimit](ctx, c, clusterPath(id)+"/limited_support_reasons")
+}
+
+// InflightCheck is a check that OCM makes during an install.
+type InflightCheck struct {
+	Name    string          `json:"name"`
+	State   string          `json:"state"`
+	Details json.RawMessage `json:"details"`
+}
+
+// InflightChecks lists them.
+func (c *Client) InflightChecks(ctx context.Context, id string) ([]InflightCheck, error) {
+	return sublist[InflightCheck](ctx, c, clusterPath(id)+"/inflight_checks")
+}
+
+// Upgrade is a scheduled upgrade of the control plane.
+type Upgrade struct {
+	Version string    `json:"version"`
+	NextRun time.Time `json:"next_run"`
+	State   struct {
+		Value string `json:"value"`
+	} `json:"state"`
+}
+
+// Upgrades lists them.
+func (c *Client) Upgrades(ctx context.Context, id string) ([]Upgrade, error) {
+	return sublist[Upgrade](ctx, c, clusterPath(id)+"/control_plane/upgrade_policies")
+}
+
+// Document is one of OCM's replies about a cluster, to be saved as evidence.
+type Document struct {
+	// Name can be a file's name.
+	Name  string
+	path  string
+	query url.Values
+}
+
+// Documents lists all that OCM can say about a cluster.
+func Documents(id string) []Document {
+	at := clusterPath(id)
+	return []Document{
+		{"cluster", at, nil},
+		{"status", at + "/status", nil},
+		{"install-log", at + "/logs/install", nil},
+		{"uninstall-log", at + "/logs/uninstall", nil},
+		{"node-pools", at + "/node_pools", nil},
+		{"inflight-checks", at + "/inflight_checks", nil},
+		{"limited-support-reasons", at + "/limited_support_reasons", nil},
+		{"service-logs", "/api/service_logs/v1/clusters/cluster_logs", url.Values{"cluster_id": {id}}},
+	}
+}
+
+// Fetch returns the document as OCM sent it. A log that has not begun is a 404.
+func (c *Client) Fetch(ctx context.Context, d Document) (json.RawMessage, error) {
+	var raw json.RawMessage
+	err := c.get(ctx, d.path, d.query, &raw)
+	return raw, err
+}
