@@ -1,0 +1,180 @@
+// Package kube talks to a cluster's Kubernetes API and OAuth server: it logs
+// in, mints lasting credentials, writes kubeconfigs and watches for readiness.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+	"k8s.io/klog/v2"
+
+	"github.com/rosebed/rosebed/internal/buildinfo"
+	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/redact"
+	"github.com/rosebed/rosebed/internal/retry"
+)
+
+// Target is a cluster and the means to reach it.
+type Target struct {
+	// Server is the API's https URL.
+	Server string
+	Token  string
+	// CA holds PEM certificates to trust besides the system's.
+	CA []byte
+	// WrapTransport, if set, sees every request, credentials included.
+	WrapTransport func(http.RoundTripper) http.RoundTripper
+	// Retry paces and bounds the calls. A zero field takes retry.Default's.
+	Retry retry.Policy
+
+	// loaded is the user's kubeconfig, which may authenticate in other ways.
+	loaded *rest.Config
+}
+
+func (t Target) policy() retry.Policy {
+	return retry.Policy{
+		Poll:    cmp.Or(t.Retry.Poll, retry.Default.Poll),
+		For:     cmp.Or(t.Retry.For, retry.Default.For),
+		Request: cmp.Or(t.Retry.Request, retry.Default.Request),
+	}
+}
+
+// Client makes requests to one cluster, over connections of its own.
+type Client struct {
+	rest   *rest.RESTClient
+	http   *http.Client
+	dialer *connrotation.Dialer
+	policy retry.Policy
+}
+
+// Silence stops client-go from logging to stderr, which belongs to the
+// progress display. Its errors reach callers anyway.
+var Silence = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
+// statusCodecs decode the API's error replies, and nothing else.
+var statusCodecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	return serializer.NewCodecFactory(scheme).WithoutConversion()
+})
+
+// Connect prepares a client, which the caller closes. It sends nothing yet.
+func Connect(t Target) (*Client, error) {
+	Silence()
+	config := &rest.Config{}
+	if t.loaded != nil {
+		config = rest.CopyConfig(t.loaded)
+	} else if !strings.HasPrefix(t.Server, "https://") {
+		return nil, fail.Permanentf("the cluster's API URL %q is not https, so no credential is sent to it", t.Server)
+	}
+	redact.Add(t.Token)
+	config.Host, config.BearerToken = t.Server, t.Token
+	config.UserAgent = buildinfo.UserAgent()
+	config.WrapTransport = t.WrapTransport
+	config.NegotiatedSerializer = statusCodecs()
+	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.QPS = -1
+
+	tlsConfig, err := t.tlsConfig(config)
+	if err != nil {
+		return nil, fail.Permanentf("certificates for %s: %w", t.Server, err)
+	}
+	c := &Client{policy: t.policy()}
+	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: c.policy.Request}).DialContext)
+	transport, err := rest.HTTPWrappersForConfig(config, utilnet.SetTransportDefaults(&http.Transport{
+		Proxy:               config.Proxy,
+		DialContext:         c.dialer.DialContext,
+		TLSClientConfig:     tlsConfig,
+		MaxIdleConnsPerHost: 64,
+		DisableCompression:  config.DisableCompression,
+	}))
+	if err != nil {
+		return nil, fail.Permanentf("credentials for %s: %w", t.Server, err)
+	}
+	// The transport adds the token to every request, so a redirect would carry it away.
+	c.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {
+		return nil, fail.Permanent(err)
+	}
+	return c, nil
+}
+
+func (t Target) tlsConfig(config *rest.Config) (*tls.Config, error) {
+	if len(t.CA) == 0 || t.loaded != nil {
+		return rest.TLSConfigFor(config)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !roots.AppendCertsFromPEM(t.CA) {
+		return nil, errors.New("the cluster CA holds no PEM certificate")
+	}
+	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, nil
+}
+
+// Close drops the client's connections. It dials again if it is used again.
+func (c *Client) Close() { c.dialer.CloseAll() }
+
+// Read sends one GET and hands the reply's body to use. Both must end within
+// the policy's request deadline.
+func (c *Client) Read(ctx context.Context, path string, query url.Values, use func(io.Reader) error) error {
+	return stream(ctx, c.request(http.MethodGet, path, query), c.policy.Request, use)
+}
+
+// Get is Read for a JSON reply.
+func (c *Client) Get(ctx context.Context, path string, query url.Values, reply any) error {
+	return c.Read(ctx, path, query, func(r io.Reader) error { return json.NewDecoder(r).Decode(reply) })
+}
+
+// post sends a JSON document and decodes the reply.
+func (c *Client) post(ctx context.Context, path, document string, reply any) error {
+	request := c.request(http.MethodPost, path, nil).SetHeader("Content-Type", "application/json").Body([]byte(document))
+	return stream(ctx, request, c.policy.Request, func(r io.Reader) error { return json.NewDecoder(r).Decode(reply) })
+}
+
+// request leaves retries to its caller, which must see every failure.
+func (c *Client) request(method, path string, query url.Values) *rest.Request {
+	request := c.rest.Verb(method).AbsPath(path).MaxRetries(0)
+	for key := range query {
+		request.Param(key, query.Get(key))
+	}
+	return request
+}
+
+func stream(ctx context.Context, request *rest.Request, limit time.Duration, use func(io.Reader) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if err := use(body); err != nil {
+		return err
+	}
+	// Only a reply that was read to its end leaves an HTTP/1 connection reusable.
+	_, _ = io.CopyN(io.Discard, body, 512)
+	return nil
+}

@@ -1,0 +1,92 @@
+package kube
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"syscall"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/rosebed/rosebed/internal/redact"
+	"github.com/rosebed/rosebed/internal/retry"
+)
+
+var (
+	// ErrRejected means that the cluster answered, and turned the credentials down.
+	ErrRejected = errors.New("the cluster rejects the credentials")
+	// ErrUnreachable means that no usable answer came. It says nothing about the
+	// credentials, and the fault may lie with this machine's network.
+	ErrUnreachable = errors.New("the cluster's API is unreachable")
+
+	errNotAdmin = errors.New("the user has no admin rights")
+)
+
+// StatusCode is the HTTP status with which the API refused a request, or 0 if
+// it did not answer.
+func StatusCode(err error) int {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		return int(status.Status().Code)
+	}
+	return 0
+}
+
+func rejected(err error) bool {
+	code := StatusCode(err)
+	return code == http.StatusUnauthorized || code == http.StatusForbidden || errors.Is(err, errNotAdmin)
+}
+
+func untrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
+
+// retryAfter is the pause that the API asked for, if any.
+func retryAfter(err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return time.Duration(seconds) * time.Second
+}
+
+// Transient marks err for retry.Policy.Do if the same request may yet succeed.
+func Transient(err error) error {
+	code := StatusCode(err)
+	if err == nil || untrusted(err) || code != 0 && code != http.StatusTooManyRequests && code < http.StatusInternalServerError {
+		return err
+	}
+	return retry.Again(err, retryAfter(err))
+}
+
+// Reason words a failed request without the ports and URLs that differ from one
+// try to the next, so that one lasting problem is reported once.
+func Reason(err error) string {
+	var (
+		dns     *net.DNSError
+		errno   syscall.Errno
+		request *url.Error
+	)
+	switch code := StatusCode(err); {
+	case code != 0:
+		reason := fmt.Sprintf("%d %s", code, http.StatusText(code))
+		if message := err.Error(); message != http.StatusText(code) {
+			reason += ": " + redact.String(message)
+		}
+		return reason
+	case errors.As(err, &dns) && dns.IsNotFound:
+		return "no such host " + dns.Name
+	case errors.As(err, &dns):
+		return "cannot look up " + dns.Name
+	case errors.Is(err, context.DeadlineExceeded):
+		return "no answer in time"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed):
+		return "connection lost"
+	case errors.As(err, &errno):
+		return errno.Error()
+	case errors.As(err, &request):
+		err = request.Err
+	}
+	return redact.String(err.Error())
+}

@@ -1,0 +1,218 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/retry"
+)
+
+const (
+	nodesPath     = "/api/v1/nodes"
+	operatorsPath = "/apis/config.openshift.io/v1/clusteroperators"
+	versionsPath  = "/apis/config.openshift.io/v1/clusterversions"
+)
+
+// object is the little that readiness reads of any resource.
+type object struct {
+	Metadata struct {
+		Name, ResourceVersion string
+		Labels                map[string]string
+	}
+	Status struct{ Conditions []health.Condition }
+}
+
+func (o object) health() health.Object {
+	role := func(name string) bool {
+		_, has := o.Metadata.Labels["node-role.kubernetes.io/"+name]
+		return has
+	}
+	return health.Object{
+		Name:         o.Metadata.Name,
+		ControlPlane: (role("master") || role("control-plane")) && !role("worker"),
+		Conditions:   o.Status.Conditions,
+	}
+}
+
+// collection is the objects of one resource, by name.
+type collection struct {
+	objects map[string]health.Object
+	// version is where a watch continues the list.
+	version string
+	// absent means that the API does not serve the resource, or not yet.
+	absent bool
+}
+
+// view holds the collections that a rule reads, by path.
+type view map[string]*collection
+
+func (v view) snapshot() health.Snapshot {
+	sorted := func(path string) (objects []health.Object) {
+		if c := v[path]; c != nil {
+			for _, name := range slices.Sorted(maps.Keys(c.objects)) {
+				objects = append(objects, c.objects[name])
+			}
+		}
+		return objects
+	}
+	s := health.Snapshot{Nodes: sorted(nodesPath), Operators: sorted(operatorsPath)}
+	for _, o := range sorted(versionsPath) {
+		if o.Name == "version" {
+			s.Version = &o
+		}
+	}
+	return s
+}
+
+// look reads all that rule needs, side by side. From health.Nodes up the lists
+// are themselves the privileged call, so a cluster-reader can wait too.
+func (c *Client) look(ctx context.Context, rule health.Rule) (view, error) {
+	v := view{}
+	if rule.Level == health.API {
+		return v, c.checkAdmin(ctx)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for path, needed := range map[string]bool{
+		nodesPath: rule.Level >= health.Nodes, operatorsPath: rule.Level >= health.Available, versionsPath: rule.NeedsVersion(),
+	} {
+		if needed {
+			into := &collection{objects: map[string]health.Object{}}
+			v[path] = into
+			group.Go(func() error { return c.list(ctx, path, into) })
+		}
+	}
+	return v, group.Wait()
+}
+
+func (c *Client) list(ctx context.Context, path string, into *collection) error {
+	for query := (url.Values{"limit": {"250"}}); ; {
+		var page struct {
+			Metadata metav1.ListMeta
+			Items    []object
+		}
+		err := c.Get(ctx, path, query, &page)
+		if into.absent = StatusCode(err) == http.StatusNotFound && path != nodesPath; into.absent {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, o := range page.Items {
+			into.objects[o.Metadata.Name] = o.health()
+		}
+		if into.version = page.Metadata.ResourceVersion; page.Metadata.Continue == "" {
+			return nil
+		}
+		query.Set("continue", page.Metadata.Continue)
+	}
+}
+
+// change is one event of a watch.
+type change struct {
+	path    string
+	object  health.Object
+	deleted bool
+}
+
+func (v view) apply(ch change) {
+	if v[ch.path].objects[ch.object.Name] = ch.object; ch.deleted {
+		delete(v[ch.path].objects, ch.object.Name)
+	}
+}
+
+// errWatchOver is the ordinary end of a watch: the server closed or expired it.
+var errWatchOver = errors.New("the watch is over")
+
+// watch sends what changes after version, for at most limit. It always returns an error.
+func (c *Client) watch(ctx context.Context, path, version string, limit time.Duration, changes chan<- change) error {
+	request := c.request(http.MethodGet, path, url.Values{
+		"watch": {"true"}, "resourceVersion": {version}, "timeoutSeconds": {strconv.Itoa(int(limit.Seconds()) + 1)},
+	})
+	err := stream(ctx, request, limit+c.policy.Request, func(body io.Reader) error {
+		for decoder := json.NewDecoder(body); ; {
+			ch, err := nextChange(decoder)
+			if err != nil {
+				return err
+			}
+			ch.path = path
+			select {
+			case changes <- ch:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	})
+	if StatusCode(err) == http.StatusGone {
+		return errWatchOver
+	}
+	return err
+}
+
+func nextChange(decoder *json.Decoder) (change, error) {
+	var event struct {
+		Type   string
+		Object json.RawMessage
+	}
+	if err := decoder.Decode(&event); errors.Is(err, io.EOF) {
+		return change{}, errWatchOver
+	} else if err != nil {
+		return change{}, err
+	}
+	switch event.Type {
+	case "ERROR":
+		status := new(apierrors.StatusError)
+		if err := json.Unmarshal(event.Object, &status.ErrStatus); err != nil {
+			return change{}, err
+		}
+		return change{}, status
+	case "BOOKMARK":
+		return nextChange(decoder)
+	}
+	var o object
+	err := json.Unmarshal(event.Object, &o)
+	return change{object: o.health(), deleted: event.Type == "DELETED"}, err
+}
+
+// Probe judges the cluster now, after a few quick tries if need be. A nil error
+// means that the cluster answered, so a bad verdict is its own fault, even when
+// the answer was a refusal. An error means that nothing was learnt: it wraps
+// ErrUnreachable unless ctx ended or t is unusable.
+func Probe(ctx context.Context, t Target, rule health.Rule) (health.Snapshot, health.Verdict, error) {
+	var v view
+	c, err := Connect(t)
+	if err == nil {
+		defer c.Close()
+		err = retry.Policy{Poll: c.policy.Poll, For: c.policy.Poll / 2}.Do(ctx, func() (err error) {
+			v, err = c.look(ctx, rule)
+			return Transient(err)
+		})
+	}
+	if err == nil {
+		s := v.snapshot()
+		return s, rule.Judge(s), nil
+	}
+	s := health.Snapshot{APIProblem: Reason(err)}
+	switch {
+	case c == nil:
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case StatusCode(err) != 0 || rejected(err):
+		err = nil
+	default:
+		err = fmt.Errorf("%w: %s", ErrUnreachable, s.APIProblem)
+	}
+	return s, rule.Judge(s), err
+}
