@@ -1,0 +1,161 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbv2types "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/sync/errgroup"
+)
+
+// Elastic Load Balancing's limits for one page and for one DescribeTags.
+const (
+	balancerPage = 400
+	tagBatch     = 20
+)
+
+func (q Query) covers(vpc *string) bool {
+	return len(q.VPCs) == 0 || vpc == nil || slices.Contains(q.VPCs, *vpc)
+}
+
+func (c *Client) eachBalancer(ctx context.Context, visit func(elbv2types.LoadBalancer)) error {
+	in := &elbv2.DescribeLoadBalancersInput{PageSize: sdk.Int32(balancerPage)}
+	return pages(ctx, c, c.describeLoadBalancers, in, &in.Marker, func(out *elbv2.DescribeLoadBalancersOutput) *string {
+		for _, b := range out.LoadBalancers {
+			visit(b)
+		}
+		return out.NextMarker
+	})
+}
+
+func (c *Client) balancers(ctx context.Context, q Query) ([]Resource, error) {
+	var all []Resource
+	err := c.eachBalancer(ctx, func(b elbv2types.LoadBalancer) {
+		if q.covers(b.VpcId) {
+			all = append(all, Resource{ID: sdk.ToString(b.LoadBalancerArn), Created: sdk.ToTime(b.CreatedTime)})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keepTagged(ctx, all, q, c.balancerTags)
+}
+
+func (c *Client) removeBalancer(ctx context.Context, arn string) error {
+	return remove(ctx, c, c.deleteLoadBalancer, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: &arn})
+}
+
+func (c *Client) targetGroups(ctx context.Context, q Query) ([]Resource, error) {
+	var all []Resource
+	in := &elbv2.DescribeTargetGroupsInput{PageSize: sdk.Int32(balancerPage)}
+	err := pages(ctx, c, c.describeTargetGroups, in, &in.Marker, func(out *elbv2.DescribeTargetGroupsOutput) *string {
+		for _, g := range out.TargetGroups {
+			if q.covers(g.VpcId) {
+				all = append(all, Resource{ID: sdk.ToString(g.TargetGroupArn), AttachedTo: g.LoadBalancerArns})
+			}
+		}
+		return out.NextMarker
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keepTagged(ctx, all, q, c.balancerTags)
+}
+
+func (c *Client) removeTargetGroup(ctx context.Context, arn string) error {
+	return remove(ctx, c, c.deleteTargetGroup, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &arn})
+}
+
+func (c *Client) eachClassicBalancer(ctx context.Context, visit func(elbtypes.LoadBalancerDescription)) error {
+	in := &elb.DescribeLoadBalancersInput{PageSize: sdk.Int32(balancerPage)}
+	return pages(ctx, c, c.describeClassicLoadBalancers, in, &in.Marker, func(out *elb.DescribeLoadBalancersOutput) *string {
+		for _, b := range out.LoadBalancerDescriptions {
+			visit(b)
+		}
+		return out.NextMarker
+	})
+}
+
+func (c *Client) classicBalancers(ctx context.Context, q Query) ([]Resource, error) {
+	var all []Resource
+	err := c.eachClassicBalancer(ctx, func(b elbtypes.LoadBalancerDescription) {
+		if q.covers(b.VPCId) {
+			all = append(all, Resource{ID: sdk.ToString(b.LoadBalancerName), Created: sdk.ToTime(b.CreatedTime)})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keepTagged(ctx, all, q, c.classicTags)
+}
+
+func (c *Client) removeClassicBalancer(ctx context.Context, name string) error {
+	return remove(ctx, c, c.deleteClassicLoadBalancer, &elb.DeleteLoadBalancerInput{LoadBalancerName: &name})
+}
+
+// tagReader sets the tags of up to tagBatch resources.
+type tagReader func(context.Context, []Resource) error
+
+func (c *Client) balancerTags(ctx context.Context, batch []Resource) error {
+	out, err := call(ctx, c, c.describeBalancerTags, &elbv2.DescribeTagsInput{ResourceArns: idsOf(batch)})
+	if err != nil {
+		return err
+	}
+	for _, d := range out.TagDescriptions {
+		setTags(batch, d.ResourceArn, tagMap(d.Tags, func(t elbv2types.Tag) (key, value *string) { return t.Key, t.Value }))
+	}
+	return nil
+}
+
+func (c *Client) classicTags(ctx context.Context, batch []Resource) error {
+	out, err := call(ctx, c, c.describeClassicTags, &elb.DescribeTagsInput{LoadBalancerNames: idsOf(batch)})
+	if err != nil {
+		return err
+	}
+	for _, d := range out.TagDescriptions {
+		setTags(batch, d.LoadBalancerName, tagMap(d.Tags, func(t elbtypes.Tag) (key, value *string) { return t.Key, t.Value }))
+	}
+	return nil
+}
+
+func idsOf(batch []Resource) []string {
+	ids := make([]string, len(batch))
+	for i, r := range batch {
+		ids[i] = r.ID
+	}
+	return ids
+}
+
+func setTags(batch []Resource, id *string, tags map[string]string) {
+	if i := slices.IndexFunc(batch, func(r Resource) bool { return r.ID == sdk.ToString(id) }); i >= 0 {
+		batch[i].Tags = tags
+	}
+}
+
+// keepTagged does what these APIs cannot: filter by tag.
+func keepTagged(ctx context.Context, all []Resource, q Query, read tagReader) ([]Resource, error) {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(8)
+	for batch := range slices.Chunk(all, tagBatch) {
+		g.Go(func() error { return readTags(ctx, batch, read) })
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(all, func(r Resource) bool { return !q.matches(r.Tags) }), nil
+}
+
+// readTags halves a batch that fails because one member has just been deleted.
+func readTags(ctx context.Context, batch []Resource, read tagReader) error {
+	err := read(ctx, batch)
+	if !IsNotFound(err) || len(batch) == 1 {
+		return ignoreNotFound(err)
+	}
+	half := len(batch) / 2
+	return errors.Join(readTags(ctx, batch[:half], read), readTags(ctx, batch[half:], read))
+}

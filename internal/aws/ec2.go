@@ -1,0 +1,178 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+)
+
+// ec2Page is the largest page that every EC2 listing allows.
+const ec2Page = 500
+
+func (q Query) filters() []ec2types.Filter { return []ec2types.Filter{filter("tag-key", q.TagKeys...)} }
+
+func (c *Client) eachInstance(ctx context.Context, filters []ec2types.Filter, visit func(ec2types.Instance)) error {
+	in := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: sdk.Int32(ec2Page)}
+	return pages(ctx, c, c.describeInstances, in, &in.NextToken, func(out *ec2.DescribeInstancesOutput) *string {
+		for _, r := range out.Reservations {
+			for _, i := range r.Instances {
+				visit(i)
+			}
+		}
+		return out.NextToken
+	})
+}
+
+func (c *Client) instances(ctx context.Context, q Query) (found []Resource, err error) {
+	alive := filter("instance-state-name", "pending", "running", "stopping", "stopped")
+	err = c.eachInstance(ctx, append(q.filters(), alive), func(i ec2types.Instance) {
+		found = append(found, Resource{ID: sdk.ToString(i.InstanceId), Tags: fromEC2Tags(i.Tags), Created: sdk.ToTime(i.LaunchTime)})
+	})
+	return found, err
+}
+
+func (c *Client) removeInstance(ctx context.Context, id string) error {
+	return remove(ctx, c, c.terminateInstances, &ec2.TerminateInstancesInput{InstanceIds: []string{id}})
+}
+
+func (c *Client) endpoints(ctx context.Context, q Query) (found []Resource, err error) {
+	in := &ec2.DescribeVpcEndpointsInput{Filters: q.filters(), MaxResults: sdk.Int32(ec2Page)}
+	err = pages(ctx, c, c.describeVpcEndpoints, in, &in.NextToken, func(out *ec2.DescribeVpcEndpointsOutput) *string {
+		for _, e := range out.VpcEndpoints {
+			if !leaving(string(e.State)) {
+				found = append(found, Resource{ID: sdk.ToString(e.VpcEndpointId), Tags: fromEC2Tags(e.Tags), Created: sdk.ToTime(e.CreationTimestamp)})
+			}
+		}
+		return out.NextToken
+	})
+	return found, err
+}
+
+// leaving ignores case: EC2 sends "deleting" where its model says "Deleting".
+func leaving(state string) bool {
+	return strings.EqualFold(state, "deleting") || strings.EqualFold(state, "deleted")
+}
+
+func (c *Client) removeEndpoint(ctx context.Context, id string) error {
+	out, err := call(ctx, c, c.deleteVpcEndpoints, &ec2.DeleteVpcEndpointsInput{VpcEndpointIds: []string{id}})
+	// This call reports failure inside a successful reply.
+	if err == nil && len(out.Unsuccessful) > 0 {
+		refusal := &Error{Action: c.deleteVpcEndpoints.action, Message: "refused"}
+		if e := out.Unsuccessful[0].Error; e != nil {
+			refusal.Code, refusal.Message = sdk.ToString(e.Code), sdk.ToString(e.Message)
+		}
+		err = refusal
+	}
+	return ignoreNotFound(err)
+}
+
+func (c *Client) volumes(ctx context.Context, q Query) (found []Resource, err error) {
+	in := &ec2.DescribeVolumesInput{Filters: q.filters(), MaxResults: sdk.Int32(ec2Page)}
+	err = pages(ctx, c, c.describeVolumes, in, &in.NextToken, func(out *ec2.DescribeVolumesOutput) *string {
+		for _, v := range out.Volumes {
+			r := Resource{ID: sdk.ToString(v.VolumeId), Tags: fromEC2Tags(v.Tags), Created: sdk.ToTime(v.CreateTime)}
+			for _, a := range v.Attachments {
+				r.AttachedTo = append(r.AttachedTo, sdk.ToString(a.InstanceId))
+			}
+			if !leaving(string(v.State)) {
+				found = append(found, r)
+			}
+		}
+		return out.NextToken
+	})
+	return found, err
+}
+
+func (c *Client) removeVolume(ctx context.Context, id string) error {
+	return remove(ctx, c, c.deleteVolume, &ec2.DeleteVolumeInput{VolumeId: &id})
+}
+
+func (c *Client) snapshots(ctx context.Context, q Query) (found []Resource, err error) {
+	in := &ec2.DescribeSnapshotsInput{Filters: q.filters(), OwnerIds: []string{"self"}, MaxResults: sdk.Int32(ec2Page)}
+	err = pages(ctx, c, c.describeSnapshots, in, &in.NextToken, func(out *ec2.DescribeSnapshotsOutput) *string {
+		for _, s := range out.Snapshots {
+			found = append(found, Resource{ID: sdk.ToString(s.SnapshotId), Tags: fromEC2Tags(s.Tags), Created: sdk.ToTime(s.StartTime)})
+		}
+		return out.NextToken
+	})
+	return found, err
+}
+
+func (c *Client) removeSnapshot(ctx context.Context, id string) error {
+	return remove(ctx, c, c.deleteSnapshot, &ec2.DeleteSnapshotInput{SnapshotId: &id})
+}
+
+func (c *Client) securityGroups(ctx context.Context, q Query) (found []Resource, err error) {
+	in := &ec2.DescribeSecurityGroupsInput{Filters: q.filters(), MaxResults: sdk.Int32(ec2Page)}
+	err = pages(ctx, c, c.describeSecurityGroups, in, &in.NextToken, func(out *ec2.DescribeSecurityGroupsOutput) *string {
+		for _, g := range out.SecurityGroups {
+			// A VPC's default group belongs to the VPC, whatever it is tagged with.
+			if sdk.ToString(g.GroupName) != "default" {
+				found = append(found, Resource{ID: sdk.ToString(g.GroupId), Tags: fromEC2Tags(g.Tags)})
+			}
+		}
+		return out.NextToken
+	})
+	return found, err
+}
+
+// removeSecurityGroup deletes a group. When that is refused, it drops the
+// group's own rules that name other groups, so that two doomed groups that name
+// each other go at the next try. It never edits another group.
+func (c *Client) removeSecurityGroup(ctx context.Context, id string) error {
+	refusal := remove(ctx, c, c.deleteSecurityGroup, &ec2.DeleteSecurityGroupInput{GroupId: &id})
+	if !IsInUse(refusal) {
+		return refusal
+	}
+	out, err := call(ctx, c, c.describeSecurityGroups, &ec2.DescribeSecurityGroupsInput{GroupIds: []string{id}})
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	for _, g := range out.SecurityGroups {
+		if rules := groupRules(id, g.IpPermissions); len(rules) > 0 {
+			if err := remove(ctx, c, c.revokeSecurityGroupIngress, &ec2.RevokeSecurityGroupIngressInput{GroupId: &id, IpPermissions: rules}); err != nil {
+				return err
+			}
+		}
+		if rules := groupRules(id, g.IpPermissionsEgress); len(rules) > 0 {
+			if err := remove(ctx, c, c.revokeSecurityGroupEgress, &ec2.RevokeSecurityGroupEgressInput{GroupId: &id, IpPermissions: rules}); err != nil {
+				return err
+			}
+		}
+	}
+	return refusal
+}
+
+// groupRules keeps the parts of rules that name a group other than self.
+func groupRules(self string, rules []ec2types.IpPermission) []ec2types.IpPermission {
+	var kept []ec2types.IpPermission
+	for _, r := range rules {
+		var others []ec2types.UserIdGroupPair
+		for _, p := range r.UserIdGroupPairs {
+			if sdk.ToString(p.GroupId) != self {
+				others = append(others, ec2types.UserIdGroupPair{GroupId: p.GroupId, UserId: p.UserId})
+			}
+		}
+		if len(others) > 0 {
+			kept = append(kept, ec2types.IpPermission{IpProtocol: r.IpProtocol, FromPort: r.FromPort, ToPort: r.ToPort, UserIdGroupPairs: others})
+		}
+	}
+	return kept
+}
+
+// matches applies TagKeys where AWS has no filter for it.
+func (q Query) matches(tags map[string]string) bool {
+	return slices.ContainsFunc(q.TagKeys, func(pattern string) bool {
+		prefix, open := strings.CutSuffix(pattern, "*")
+		for key := range tags {
+			if key == pattern || open && strings.HasPrefix(key, prefix) {
+				return true
+			}
+		}
+		return false
+	})
+}

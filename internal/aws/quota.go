@@ -1,0 +1,95 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elbv2types "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
+	quotatypes "github.com/aws/aws-sdk-go-v2/service/servicequotas/types"
+)
+
+// Quota names a limit in Service Quotas.
+type Quota struct{ Service, Code string }
+
+// The quotas that clusters fill.
+var (
+	StandardVCPUs    = Quota{"ec2", "L-1216C47A"}
+	NetworkBalancers = Quota{"elasticloadbalancing", "L-69A177A2"}
+	ClassicBalancers = Quota{"elasticloadbalancing", "L-E9E9831D"}
+	OIDCProviders    = Quota{"iam", "L-858F3967"}
+)
+
+// Limit is the account's value of a quota, or AWS's default if it was never set.
+func (c *Client) Limit(ctx context.Context, q Quota) (int, error) {
+	if q.Service == "iam" {
+		c = c.InRegion(homeRegion(c.region))
+	}
+	var quota *quotatypes.ServiceQuota
+	applied, err := call(ctx, c, c.getServiceQuota, &servicequotas.GetServiceQuotaInput{ServiceCode: &q.Service, QuotaCode: &q.Code})
+	switch {
+	case IsNotFound(err):
+		standard, err := call(ctx, c, c.getAWSDefaultServiceQuota, &servicequotas.GetAWSDefaultServiceQuotaInput{ServiceCode: &q.Service, QuotaCode: &q.Code})
+		if err != nil {
+			return 0, err
+		}
+		quota = standard.Quota
+	case err != nil:
+		return 0, err
+	default:
+		quota = applied.Quota
+	}
+	if quota == nil || quota.Value == nil {
+		return 0, fmt.Errorf("AWS gives no value for quota %s of %s", q.Code, q.Service)
+	}
+	return int(*quota.Value), nil
+}
+
+// homeRegion is where a region's partition keeps the quotas of global services.
+func homeRegion(region string) string {
+	if strings.HasPrefix(region, "us-gov-") {
+		return "us-gov-west-1"
+	}
+	return "us-east-1"
+}
+
+// Used is how much of a quota the account is using in this region.
+func (c *Client) Used(ctx context.Context, q Quota) (n int, err error) {
+	switch q {
+	case StandardVCPUs:
+		err = c.eachInstance(ctx, []ec2types.Filter{filter("instance-state-name", "pending", "running")}, func(i ec2types.Instance) {
+			// Spot instances have a quota of their own.
+			if i.InstanceLifecycle == "" && i.CpuOptions != nil && IsStandard(string(i.InstanceType)) {
+				n += int(sdk.ToInt32(i.CpuOptions.CoreCount) * sdk.ToInt32(i.CpuOptions.ThreadsPerCore))
+			}
+		})
+	case NetworkBalancers:
+		err = c.eachBalancer(ctx, func(b elbv2types.LoadBalancer) {
+			if b.Type == elbv2types.LoadBalancerTypeEnumNetwork {
+				n++
+			}
+		})
+	case ClassicBalancers:
+		err = c.eachClassicBalancer(ctx, func(elbtypes.LoadBalancerDescription) { n++ })
+	case OIDCProviders:
+		providers, err := c.ListOIDCProviders(ctx)
+		return len(providers), err
+	default:
+		err = fmt.Errorf("cannot measure quota %s of %s", q.Code, q.Service)
+	}
+	return n, err
+}
+
+// IsStandard reports whether an instance type counts against StandardVCPUs.
+func IsStandard(instanceType string) bool {
+	family, _, _ := strings.Cut(instanceType, ".")
+	if digit := strings.IndexAny(family, "0123456789"); digit >= 0 {
+		family = family[:digit]
+	}
+	return slices.Contains([]string{"a", "c", "d", "h", "i", "im", "is", "m", "r", "t", "z"}, family)
+}

@@ -1,0 +1,230 @@
+package aws
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+)
+
+// Role is an IAM role.
+type Role struct {
+	Name, ARN, Path string
+	// TrustPolicy is the JSON document, decoded from IAM's URL encoding.
+	TrustPolicy string
+	// Tags is nil in listings, which do not return them.
+	Tags    map[string]string
+	Created time.Time
+}
+
+var providerInPolicy = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:oidc-provider/([^"]+)"`) })
+
+// Issuers lists the OIDC issuers that the role trusts, as URLs.
+func (r Role) Issuers() []string {
+	var urls []string
+	for _, match := range providerInPolicy().FindAllStringSubmatch(canonical(r.TrustPolicy), -1) {
+		urls = append(urls, "https://"+match[1])
+	}
+	slices.Sort(urls)
+	return slices.Compact(urls)
+}
+
+// canonical respells a JSON document so that equal ones are equal strings.
+func canonical(document string) string {
+	var v any
+	if json.Unmarshal([]byte(document), &v) != nil {
+		return document
+	}
+	out, _ := json.Marshal(v) // What was just decoded encodes.
+	return string(out)
+}
+
+func newRole(r *iamtypes.Role) Role {
+	if r == nil {
+		return Role{}
+	}
+	trust := sdk.ToString(r.AssumeRolePolicyDocument)
+	if decoded, err := url.PathUnescape(trust); err == nil {
+		trust = decoded
+	}
+	return Role{
+		Name: sdk.ToString(r.RoleName), ARN: sdk.ToString(r.Arn), Path: sdk.ToString(r.Path),
+		TrustPolicy: trust, Tags: fromIAMTags(r.Tags), Created: sdk.ToTime(r.CreateDate),
+	}
+}
+
+// ListRoles lists every role of the account, without tags.
+func (c *Client) ListRoles(ctx context.Context) ([]Role, error) {
+	var roles []Role
+	in := &iam.ListRolesInput{MaxItems: sdk.Int32(1000)}
+	err := pages(ctx, c, c.listRoles, in, &in.Marker, func(out *iam.ListRolesOutput) *string {
+		for _, r := range out.Roles {
+			r.Tags = nil
+			roles = append(roles, newRole(&r))
+		}
+		return out.Marker
+	})
+	return roles, err
+}
+
+// RoleTags reads a role's tags.
+func (c *Client) RoleTags(ctx context.Context, name string) (map[string]string, error) {
+	var tags []iamtypes.Tag
+	in := &iam.ListRoleTagsInput{RoleName: &name}
+	err := pages(ctx, c, c.listRoleTags, in, &in.Marker, func(out *iam.ListRoleTagsOutput) *string {
+		tags = append(tags, out.Tags...)
+		return out.Marker
+	})
+	return fromIAMTags(tags), err
+}
+
+// GetRole reads a role with its tags. A missing one is IsNotFound, at once.
+func (c *Client) GetRole(ctx context.Context, name string) (Role, error) {
+	out, err := call(ctx, c, c.getRole, &iam.GetRoleInput{RoleName: &name})
+	if err != nil {
+		return Role{}, err
+	}
+	return newRole(out.Role), nil
+}
+
+// CreateRole makes a role from r's Name, Path, TrustPolicy and Tags, in one
+// call. Finding the very same role there, as after a lost reply, is success.
+// Any other role of that name is returned with an IsAlreadyExists error.
+func (c *Client) CreateRole(ctx context.Context, r Role) (Role, error) {
+	in := &iam.CreateRoleInput{RoleName: &r.Name, AssumeRolePolicyDocument: &r.TrustPolicy, Tags: toIAMTags(r.Tags)}
+	if r.Path != "" && r.Path != "/" {
+		in.Path = &r.Path
+	}
+	out, err := call(ctx, c, c.createRole, in)
+	if err == nil {
+		made := newRole(out.Role)
+		made.Tags = r.Tags
+		return made, nil
+	}
+	if !IsAlreadyExists(err) {
+		return Role{}, err
+	}
+	var found Role
+	if err := c.settle(ctx, IsNotFound, func() (err error) {
+		found, err = c.GetRole(ctx, r.Name)
+		return err
+	}); err != nil {
+		return Role{}, err
+	}
+	// IAM rewrites policies (a list of one becomes a string), so compare what they trust.
+	if maps.Equal(found.Tags, r.Tags) && slices.Equal(found.Issuers(), r.Issuers()) {
+		return found, nil
+	}
+	return found, err
+}
+
+// AttachRolePolicy attaches a managed policy, waiting for a new role to appear.
+func (c *Client) AttachRolePolicy(ctx context.Context, role, policyARN string) error {
+	return c.settle(ctx, IsNotFound, func() error {
+		_, err := call(ctx, c, c.attachRolePolicy, &iam.AttachRolePolicyInput{RoleName: &role, PolicyArn: &policyARN})
+		return err
+	})
+}
+
+// AttachedPolicies lists the ARNs of a role's managed policies.
+func (c *Client) AttachedPolicies(ctx context.Context, role string) ([]string, error) {
+	var arns []string
+	in := &iam.ListAttachedRolePoliciesInput{RoleName: &role}
+	err := pages(ctx, c, c.listAttachedRolePolicies, in, &in.Marker, func(out *iam.ListAttachedRolePoliciesOutput) *string {
+		for _, p := range out.AttachedPolicies {
+			arns = append(arns, sdk.ToString(p.PolicyArn))
+		}
+		return out.Marker
+	})
+	return arns, err
+}
+
+// DeleteRole deletes a role and its inline policies, and detaches its managed
+// ones. Deleting what is gone succeeds.
+func (c *Client) DeleteRole(ctx context.Context, name string) error {
+	conflict := func(err error) bool { return hasCode(err, "DeleteConflict") }
+	// rosebed adds no inline policy, so it looks for one only after a refusal.
+	refused := false
+	return ignoreNotFound(c.settle(ctx, conflict, func() error {
+		// A role that is too new to be listed may still be there to delete.
+		if err := ignoreNotFound(c.detachPolicies(ctx, name)); err != nil {
+			return err
+		}
+		if refused {
+			if err := c.deleteInlinePolicies(ctx, name); err != nil {
+				return err
+			}
+		}
+		_, err := call(ctx, c, c.deleteRole, &iam.DeleteRoleInput{RoleName: &name})
+		refused = true
+		return err
+	}))
+}
+
+func (c *Client) detachPolicies(ctx context.Context, role string) error {
+	arns, err := c.AttachedPolicies(ctx, role)
+	if err != nil {
+		return err
+	}
+	for _, arn := range arns {
+		if err := remove(ctx, c, c.detachRolePolicy, &iam.DetachRolePolicyInput{RoleName: &role, PolicyArn: &arn}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) deleteInlinePolicies(ctx context.Context, role string) error {
+	var names []string
+	in := &iam.ListRolePoliciesInput{RoleName: &role}
+	err := pages(ctx, c, c.listRolePolicies, in, &in.Marker, func(out *iam.ListRolePoliciesOutput) *string {
+		names = append(names, out.PolicyNames...)
+		return out.Marker
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := remove(ctx, c, c.deleteRolePolicy, &iam.DeleteRolePolicyInput{RoleName: &role, PolicyName: &name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// IAMUsage is how full IAM is.
+type IAMUsage struct {
+	Roles, RolesQuota int
+	// Providers counts SAML providers as well as OIDC ones.
+	Providers int
+}
+
+// IAMUsage reads the account summary.
+func (c *Client) IAMUsage(ctx context.Context) (IAMUsage, error) {
+	out, err := call(ctx, c, c.getAccountSummary, &iam.GetAccountSummaryInput{})
+	if err != nil {
+		return IAMUsage{}, err
+	}
+	m := out.SummaryMap
+	return IAMUsage{Roles: int(m["Roles"]), RolesQuota: int(m["RolesQuota"]), Providers: int(m["Providers"])}, nil
+}
+
+func toIAMTags(tags map[string]string) []iamtypes.Tag {
+	var list []iamtypes.Tag
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		list = append(list, iamtypes.Tag{Key: &key, Value: sdk.String(tags[key])})
+	}
+	return list
+}
+
+func fromIAMTags(list []iamtypes.Tag) map[string]string {
+	return tagMap(list, func(t iamtypes.Tag) (key, value *string) { return t.Key, t.Value })
+}
