@@ -1,0 +1,7 @@
+format: 1
+description: A quick install whose uninstall ends but leaves resources billing in AWS.
+base: quick
+uninstall:
+  - {at: 5s, log: {CloudResourcesDestroyed: "Remaining resources: loadbalancers,persistent-volumes"}}
+  - {at: 1m, gone: true}
+leftovers: [subnet-tag, load-balancer, security-group, network-interface, volume]
