@@ -1,0 +1,132 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+)
+
+// resize is the part of the rules that starts, trims and replaces clusters.
+func (r *Rules) resize() {
+	// A faulty cluster may recover, so it counts as a spare. A claim is not made
+	// to wait for that, nor for a warm cluster that would expire under it.
+	owed := len(r.queue)
+	replacing := 0
+	if slices.ContainsFunc(r.installing, func(c *Cluster) bool { return c.Replacement }) {
+		replacing = 1
+	}
+	spare := len(r.warm) + len(r.faulty) + len(r.installing) - owed
+	short := max(r.Target.Start-spare, owed-len(r.installing))
+	room, obstacle := r.room()
+	full := obstacle == v1alpha1.ReasonMaxSize || obstacle == v1alpha1.ReasonNoRoom
+
+	switch {
+	case short > 0:
+		for range min(short, room) {
+			r.start(Create)
+		}
+		if room == 0 && full && owed > len(r.installing)+r.leaving && len(r.warm) > 0 {
+			// These are warm while a claim waits, so they are too old for it.
+			r.destroy(slices.MinFunc(r.warm, byAge), CauseOld)
+		}
+	case r.paused(v1alpha1.ReasonOutage):
+		// What is deleted now could not be made again.
+	case spare > r.Target.Keep+replacing:
+		r.trim(spare-r.Target.Keep-replacing, len(r.installing)-owed)
+	case replacing == 0:
+		r.renew(spare, room, full)
+	}
+}
+
+func (r *Rules) start(verb Verb) {
+	r.do(Action{Verb: verb})
+	r.started++
+}
+
+// room is how many more clusters may start now, and what stops the next after those.
+func (r *Rules) room() (int, v1alpha1.Reason) {
+	if r.Invalid {
+		return 0, v1alpha1.ReasonInvalid
+	}
+	room, obstacle := r.limits.MaxSize-len(r.Clusters), v1alpha1.ReasonMaxSize
+	if n := r.limits.MaxConcurrent - r.busy; n < room {
+		room, obstacle = n, v1alpha1.ReasonMaxConcurrent
+	}
+	if pause := r.Pool.Status.Pause; pause != nil && room > 0 {
+		// One trial at a time. A breaker's trial is a whole install; for the other
+		// pauses it is over when OCM has accepted the cluster.
+		trying := slices.ContainsFunc(r.installing, func(c *Cluster) bool {
+			return !c.Accepted || pause.Reason == v1alpha1.ReasonBreakerOpen
+		})
+		room, obstacle = 1, pause.Reason
+		if trying || r.Now.Before(pause.Until.Time) {
+			room = 0
+		}
+	}
+	return max(room-r.started, 0), obstacle
+}
+
+// trim destroys n spare clusters, of which at most unowed may be installing. The
+// least useful go first: the faulty, the stale, and those furthest from ready.
+func (r *Rules) trim(n, unowed int) {
+	slices.SortFunc(r.installing, byAge)
+	spares := slices.Concat(r.faulty, r.warm, r.installing[len(r.installing)-unowed:])
+	slices.SortStableFunc(spares, func(a, b *Cluster) int {
+		order := cmp.Or(
+			compareBool(a.Fault == "", b.Fault == ""),
+			compareBool(r.staleness(a) == "", r.staleness(b) == ""),
+			compareBool(a.Phase == Warm, b.Phase == Warm),
+			compareBool(!r.changed(a), !r.changed(b)))
+		if a.Phase == Installing {
+			a, b = b, a
+		}
+		return cmp.Or(order, byAge(a, b))
+	})
+	for _, c := range spares[:n] {
+		// Our own failure to reach a cluster must not decide against it while a
+		// claim is being served by a new one, which may fail in the same way.
+		if c.Fault != Unreachable || len(r.queue) == 0 {
+			r.destroy(c, cmp.Or(r.staleness(c), CauseSurplus))
+			r.installing = slices.DeleteFunc(r.installing, func(other *Cluster) bool { return other == c })
+		}
+	}
+}
+
+// renew replaces stale clusters one at a time. Where there is room the new one
+// is made first, so that the pool is never short of a warm cluster for it.
+func (r *Rules) renew(spare, room int, full bool) {
+	var stale *Cluster
+	for _, clusters := range [...][]*Cluster{r.warm, r.faulty} {
+		for _, c := range clusters {
+			if r.staleness(c) != "" && (stale == nil || cmp.Or(compareBool(!r.changed(c), !r.changed(stale)), byAge(c, stale)) < 0) {
+				stale = c
+			}
+		}
+	}
+	switch {
+	case stale == nil:
+	case spare > r.Target.Start:
+		r.destroy(stale, r.staleness(stale))
+	case room > 0:
+		r.start(Replace)
+	case full && r.busy == 0 && r.leaving == 0 && !r.paused(v1alpha1.ReasonBreakerOpen):
+		r.destroy(stale, r.staleness(stale))
+	}
+}
+
+// staleness is why a cluster is due to be replaced, or empty.
+func (r *Rules) staleness(c *Cluster) Cause {
+	switch version := r.Pool.Status.Version; {
+	case r.changed(c) || version != "" && c.Recipe.Settings.Version != version:
+		return CauseOutdated
+	case c.Phase == Warm && r.Now.Sub(c.CreatedAt) >= r.limits.MaxAge:
+		return CauseOld
+	}
+	return ""
+}
+
+// changed reports whether the pool's settings have changed since c was started.
+func (r *Rules) changed(c *Cluster) bool {
+	return r.Pool.Status.Settings != "" && c.Recipe.ID != r.Pool.Status.Settings
+}

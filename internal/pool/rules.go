@@ -1,0 +1,362 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/pool/sizing"
+)
+
+// Situation is all that the rules know about one pool.
+type Situation struct {
+	Now time.Time
+	Key Key
+	// Pool is nil when claims or clusters name a pool that does not exist.
+	Pool *v1alpha1.ClusterPool
+	// Invalid is true when the pool's spec makes no sense. Such a pool still
+	// hands out what it has, and starts and trims nothing.
+	Invalid bool
+	// Claims are in the order of their creation.
+	Claims   []*v1alpha1.ClusterClaim
+	Clusters []*Cluster
+	// Target is how many unclaimed clusters the pool should have.
+	Target sizing.Target
+	// InstallTime is how long an install is likely to take.
+	InstallTime time.Duration
+	// Patience is how long a broken cluster is given to recover.
+	Patience time.Duration
+	// Silent holds the claims whose heartbeat has stopped.
+	Silent map[types.UID]bool
+}
+
+// Verb is a kind of Action.
+type Verb int
+
+// What the rules can ask for.
+const (
+	// Bind gives Cluster to Claim.
+	Bind Verb = iota
+	// Wait tells Claim its Reason, Place and, if known, the time At which it will be served.
+	Wait
+	// Extend moves the end of Claim to At.
+	Extend
+	// End ends Claim for Reason.
+	End
+	// Forget removes Claim, which ended a while ago.
+	Forget
+	// Create starts a cluster.
+	Create
+	// Replace starts a cluster that will take a stale one's place.
+	Replace
+	// Destroy deletes Cluster for Cause.
+	Destroy
+	// Remove removes the pool, which is deleted and empty.
+	Remove
+)
+
+// Action is one step that the rules ask for.
+type Action struct {
+	Verb    Verb
+	Claim   *v1alpha1.ClusterClaim
+	Cluster *Cluster
+	Reason  v1alpha1.Reason
+	Cause   Cause
+	Place   int
+	At      time.Time
+}
+
+const (
+	// longestWait ends a claim that nothing has served and nobody has withdrawn.
+	longestWait = 12 * time.Hour
+	// keepEnded is how long an ended claim stays, to say why it ended.
+	keepEnded = time.Hour
+)
+
+// Decide is the pool's rules: what to do next, given a situation. It changes
+// nothing. Its actions are safe to carry out in part and in any order, and a
+// cluster is destroyed only when the stored state already shows that no claim
+// has it.
+func Decide(s Situation) []Action { return new(Rules).Decide(s) }
+
+// Rules is Decide for a caller that decides often: it reuses its memory, so each
+// result is valid until the next call.
+type Rules struct {
+	Situation
+	limits  v1alpha1.Limits
+	closing bool
+	actions []Action
+
+	// queue holds the claims that are owed a cluster.
+	queue []*v1alpha1.ClusterClaim
+	// The clusters that no claim has and that the pool means to keep.
+	warm, faulty, installing []*Cluster
+	// busy counts the installs, with those that are being given up.
+	busy int
+	// leaving counts the clusters that are on their way out.
+	leaving int
+	// started counts the clusters that this decision starts.
+	started int
+}
+
+// Decide is the function Decide.
+func (r *Rules) Decide(s Situation) []Action {
+	*r = Rules{
+		Situation: s, closing: s.Pool == nil || s.Pool.DeletionTimestamp != nil, actions: r.actions[:0],
+		queue: r.queue[:0], warm: r.warm[:0], faulty: r.faulty[:0], installing: r.installing[:0],
+	}
+	if s.Pool != nil {
+		r.limits = s.Pool.Spec.Limits()
+	}
+	r.reviewClaims(r.reviewClusters())
+	r.serve()
+	switch {
+	case !r.closing && !r.Invalid:
+		r.resize()
+	case r.closing && s.Pool != nil && len(s.Clusters) == 0 && len(r.actions) == 0:
+		r.do(Action{Verb: Remove})
+	}
+	r.tellQueue()
+	return r.actions
+}
+
+func (r *Rules) do(a Action) { r.actions = append(r.actions, a) }
+
+func (r *Rules) destroy(c *Cluster, cause Cause) {
+	r.do(Action{Verb: Destroy, Cluster: c, Cause: cause})
+	r.leaving++
+}
+
+// reviewClusters destroys the clusters that are of no more use and sorts the
+// unclaimed rest by state. It returns the cluster that each live claim has.
+func (r *Rules) reviewClusters() map[types.UID]*Cluster {
+	var held map[types.UID]*Cluster
+	var claims map[types.UID]*v1alpha1.ClusterClaim
+	for _, c := range r.Clusters {
+		if c.Phase == Installing {
+			r.busy++
+		}
+		switch {
+		case c.Phase == Deleting:
+			r.leaving++
+		case c.Phase == Claimed:
+			if claims == nil {
+				held, claims = map[types.UID]*Cluster{}, make(map[types.UID]*v1alpha1.ClusterClaim, len(r.Claims))
+				for _, claim := range r.Claims {
+					claims[claim.UID] = claim
+				}
+			}
+			r.reviewClaimed(c, claims[c.Claim.UID], held)
+		case r.closing:
+			r.destroy(c, CausePoolDeleted)
+		case c.ExpiresAt.Sub(r.Now) < min(r.limits.ClaimTTL, r.limits.MaxClaimTTL/2) && !r.Invalid:
+			r.destroy(c, CauseOld)
+		case c.Phase == Installing:
+			r.installing = append(r.installing, c)
+		case c.Fault == "":
+			r.warm = append(r.warm, c)
+		case r.condemned(c):
+			r.destroy(c, CauseUnhealthy)
+		default:
+			r.faulty = append(r.faulty, c)
+		}
+	}
+	return held
+}
+
+// reviewClaimed handles a cluster that names a claim. It never turns warm again:
+// its credentials may have been seen.
+func (r *Rules) reviewClaimed(c *Cluster, claim *v1alpha1.ClusterClaim, held map[types.UID]*Cluster) {
+	switch {
+	case claim == nil || claim.Status.Phase == v1alpha1.ClaimEnded:
+		r.destroy(c, CauseReleased)
+	case claim.Status.Phase == v1alpha1.ClaimBound && claim.Status.Cluster.Name != c.Name:
+		r.destroy(c, CauseSurplus)
+	case claim.Status.Phase == v1alpha1.ClaimBound:
+		held[claim.UID] = c
+	case c.Fault == "" && r.outlasts(c, claim):
+		// A handover stopped halfway, and is to be finished.
+		held[claim.UID] = c
+	case c.Fault == "" || r.condemned(c):
+		r.destroy(c, CauseUnhealthy)
+	}
+}
+
+// condemned reports whether a cluster's fault is proven and has lasted. A check
+// that gets no answer proves nothing, unless the same check passes elsewhere.
+func (r *Rules) condemned(c *Cluster) bool {
+	lasted := r.Now.Sub(c.FaultSince)
+	switch {
+	case c.Fault == Lost:
+		return true
+	case r.paused(v1alpha1.ReasonOutage):
+		return false
+	case c.Fault == Broken:
+		return lasted >= r.Patience
+	}
+	return lasted >= 3*r.Patience && slices.ContainsFunc(r.Clusters, func(other *Cluster) bool {
+		return other.Phase == Warm && other.Fault == ""
+	})
+}
+
+func (r *Rules) paused(reason v1alpha1.Reason) bool {
+	return r.Pool != nil && r.Pool.Status.Pause != nil && r.Pool.Status.Pause.Reason == reason
+}
+
+// reviewClaims ends the claims whose time is up and queues those that may be served.
+func (r *Rules) reviewClaims(held map[types.UID]*Cluster) {
+	// taken counts each namespace's clusters, with those that it is owed.
+	var taken map[string]int
+	if r.Pool != nil && len(r.Pool.Spec.Namespaces) > 0 {
+		taken = map[string]int{}
+		for _, c := range held {
+			taken[c.Claim.Namespace]++
+		}
+	}
+	for _, claim := range r.Claims {
+		cluster := held[claim.UID]
+		switch {
+		case claim.Status.Phase == v1alpha1.ClaimEnded:
+			if r.Now.Sub(Ready(claim.Status.Conditions).LastTransitionTime.Time) >= keepEnded {
+				r.do(Action{Verb: Forget, Claim: claim})
+			}
+		case r.Silent[claim.UID]:
+			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonHolderGone})
+		case claim.Status.Phase == v1alpha1.ClaimBound:
+			r.reviewBound(claim, cluster)
+		case r.closing && r.Pool != nil:
+			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonPoolDeleted})
+		case r.Now.Sub(claim.CreationTimestamp.Time) >= longestWait:
+			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonExpired})
+		case cluster != nil && !r.closing:
+			r.do(Action{Verb: Bind, Claim: claim, Cluster: cluster})
+		default:
+			if reason := r.admit(claim, taken); reason != "" {
+				r.do(Action{Verb: Wait, Claim: claim, Reason: reason})
+			} else {
+				r.queue = append(r.queue, claim)
+			}
+		}
+	}
+}
+
+func (r *Rules) reviewBound(claim *v1alpha1.ClusterClaim, cluster *Cluster) {
+	switch end := Expiry(claim); {
+	case cluster == nil:
+		r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonClusterLost})
+	case !r.Now.Before(end):
+		r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonExpired})
+	case !end.Equal(claim.Status.ExpiresAt.Time):
+		r.do(Action{Verb: Extend, Claim: claim, At: end})
+	}
+}
+
+// Expiry is when a bound claim ends, going by its spec, which its status may lag.
+func Expiry(claim *v1alpha1.ClusterClaim) time.Time {
+	if claim.Spec.TTL == nil {
+		return claim.Status.ExpiresAt.Time
+	}
+	// Stored times keep microseconds.
+	return earlier(claim.Status.BoundAt.Add(claim.Spec.TTL.Duration), claim.Status.ExtendableTo.Time).Truncate(time.Microsecond)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// admit counts a claim against its namespace's cap, or says why it may not queue.
+func (r *Rules) admit(claim *v1alpha1.ClusterClaim, taken map[string]int) v1alpha1.Reason {
+	if r.Pool == nil {
+		return v1alpha1.ReasonPoolNotFound
+	}
+	namespaces := r.Pool.Spec.Namespaces
+	i := slices.IndexFunc(namespaces, func(n v1alpha1.NamespaceAccess) bool { return n.Name == claim.Namespace })
+	switch {
+	case i < 0 && claim.Namespace != r.Pool.Namespace:
+		return v1alpha1.ReasonNotAllowed
+	case lifetime(claim, r.limits) > r.limits.MaxClaimTTL:
+		return v1alpha1.ReasonTTLTooLong
+	case i >= 0 && namespaces[i].MaxClaims != nil:
+		if taken[claim.Namespace] >= *namespaces[i].MaxClaims {
+			return v1alpha1.ReasonNamespaceCap
+		}
+		taken[claim.Namespace]++
+	}
+	return ""
+}
+
+func lifetime(claim *v1alpha1.ClusterClaim, limits v1alpha1.Limits) time.Duration {
+	if claim.Spec.TTL == nil {
+		return limits.ClaimTTL
+	}
+	return claim.Spec.TTL.Duration
+}
+
+// outlasts reports whether reap will leave c alone for all of the claim's life.
+func (r *Rules) outlasts(c *Cluster, claim *v1alpha1.ClusterClaim) bool {
+	return c.ExpiresAt.Sub(r.Now) >= lifetime(claim, r.limits)
+}
+
+// serve pairs the queue with the warm clusters, in order. The cluster that has
+// been warm longest goes first, but one of the current settings goes before any other.
+func (r *Rules) serve() {
+	if len(r.queue) == 0 || len(r.warm) == 0 {
+		return
+	}
+	slices.SortStableFunc(r.warm, func(a, b *Cluster) int {
+		return cmp.Or(compareBool(r.changed(a), r.changed(b)), a.ReadyAt.Compare(b.ReadyAt))
+	})
+	r.queue = slices.DeleteFunc(r.queue, func(claim *v1alpha1.ClusterClaim) bool {
+		i := slices.IndexFunc(r.warm, func(c *Cluster) bool { return r.outlasts(c, claim) })
+		if i >= 0 {
+			r.do(Action{Verb: Bind, Claim: claim, Cluster: r.warm[i]})
+			r.warm = slices.Delete(r.warm, i, i+1)
+		}
+		return i >= 0
+	})
+}
+
+// compareBool puts false first.
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// tellQueue gives each waiting claim its place. The first in the queue gets the
+// first cluster to be ready, whichever that turns out to be.
+func (r *Rules) tellQueue() {
+	if len(r.queue) == 0 {
+		return
+	}
+	slices.SortFunc(r.installing, byAge)
+	coming := len(r.installing) + r.started
+	_, obstacle := r.room()
+	for i, claim := range r.queue {
+		a := Action{Verb: Wait, Claim: claim, Reason: v1alpha1.ReasonInstalling, Place: i + 1}
+		if i >= coming {
+			a.Reason = obstacle
+		}
+		if i < coming || obstacle == v1alpha1.ReasonMaxConcurrent && coming > 0 {
+			// Claims beyond the installs under way are served in further rounds of them.
+			start := r.Now
+			if i%coming < len(r.installing) {
+				start = r.installing[i%coming].CreatedAt
+			}
+			a.At = start.Add(time.Duration(i/coming+1) * r.InstallTime)
+		}
+		r.do(a)
+	}
+}
+
+func byAge(a, b *Cluster) int { return a.CreatedAt.Compare(b.CreatedAt) }
