@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
@@ -19,9 +20,7 @@ const (
 	tagBatch     = 20
 )
 
-func (q Query) covers(vpc *string) bool {
-	return len(q.VPCs) == 0 || vpc == nil || slices.Contains(q.VPCs, *vpc)
-}
+func (q Query) covers(created *time.Time) bool { return created == nil || !created.Before(q.Since) }
 
 func (c *Client) eachBalancer(ctx context.Context, visit func(elbv2types.LoadBalancer)) error {
 	in := &elbv2.DescribeLoadBalancersInput{PageSize: sdk.Int32(balancerPage)}
@@ -33,30 +32,41 @@ func (c *Client) eachBalancer(ctx context.Context, visit func(elbv2types.LoadBal
 	})
 }
 
-func (c *Client) balancers(ctx context.Context, q Query) ([]Resource, error) {
+func (c *Client) balancersAndTargetGroups(ctx context.Context, q Query) ([]Resource, error) {
 	var all []Resource
+	others := map[string]bool{}
 	err := c.eachBalancer(ctx, func(b elbv2types.LoadBalancer) {
-		if q.covers(b.VpcId) {
-			all = append(all, Resource{ID: sdk.ToString(b.LoadBalancerArn), Created: sdk.ToTime(b.CreatedTime)})
+		others[sdk.ToString(b.LoadBalancerArn)] = true
+		if q.covers(b.CreatedTime) {
+			all = append(all, Resource{Kind: LoadBalancer, ID: sdk.ToString(b.LoadBalancerArn), Created: sdk.ToTime(b.CreatedTime)})
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	return keepTagged(ctx, all, q, c.balancerTags)
+	balancers, err := keepTagged(ctx, all, q, c.balancerTags)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range balancers {
+		delete(others, b.ID)
+	}
+	groups, err := c.targetGroups(ctx, q, others)
+	return append(balancers, groups...), err
 }
 
 func (c *Client) removeBalancer(ctx context.Context, arn string) error {
 	return remove(ctx, c, c.deleteLoadBalancer, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: &arn})
 }
 
-func (c *Client) targetGroups(ctx context.Context, q Query) ([]Resource, error) {
+// targetGroups passes over those that serve other balancers than the query's.
+func (c *Client) targetGroups(ctx context.Context, q Query, others map[string]bool) ([]Resource, error) {
 	var all []Resource
 	in := &elbv2.DescribeTargetGroupsInput{PageSize: sdk.Int32(balancerPage)}
 	err := pages(ctx, c, c.describeTargetGroups, in, &in.Marker, func(out *elbv2.DescribeTargetGroupsOutput) *string {
 		for _, g := range out.TargetGroups {
-			if q.covers(g.VpcId) {
-				all = append(all, Resource{ID: sdk.ToString(g.TargetGroupArn), AttachedTo: g.LoadBalancerArns})
+			if !slices.ContainsFunc(g.LoadBalancerArns, func(arn string) bool { return others[arn] }) {
+				all = append(all, Resource{Kind: TargetGroup, ID: sdk.ToString(g.TargetGroupArn), AttachedTo: g.LoadBalancerArns})
 			}
 		}
 		return out.NextMarker
@@ -84,8 +94,8 @@ func (c *Client) eachClassicBalancer(ctx context.Context, visit func(elbtypes.Lo
 func (c *Client) classicBalancers(ctx context.Context, q Query) ([]Resource, error) {
 	var all []Resource
 	err := c.eachClassicBalancer(ctx, func(b elbtypes.LoadBalancerDescription) {
-		if q.covers(b.VPCId) {
-			all = append(all, Resource{ID: sdk.ToString(b.LoadBalancerName), Created: sdk.ToTime(b.CreatedTime)})
+		if q.covers(b.CreatedTime) {
+			all = append(all, Resource{Kind: ClassicLoadBalancer, ID: sdk.ToString(b.LoadBalancerName), Created: sdk.ToTime(b.CreatedTime)})
 		}
 	})
 	if err != nil {

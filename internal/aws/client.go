@@ -51,6 +51,7 @@ type session struct {
 	mu      sync.Mutex
 	regions map[string]*Client
 	pacer   pacer
+	fresh   fresh
 }
 
 // New reads the SDK's settings. It makes no call: credentials are first needed,

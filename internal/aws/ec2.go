@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -28,9 +27,9 @@ func (c *Client) eachInstance(ctx context.Context, filters []ec2types.Filter, vi
 }
 
 func (c *Client) instances(ctx context.Context, q Query) (found []Resource, err error) {
-	alive := filter("instance-state-name", "pending", "running", "stopping", "stopped")
+	alive := filter("instance-state-name", "pending", "running", "shutting-down", "stopping", "stopped")
 	err = c.eachInstance(ctx, append(q.filters(), alive), func(i ec2types.Instance) {
-		found = append(found, Resource{ID: sdk.ToString(i.InstanceId), Tags: fromEC2Tags(i.Tags), Created: sdk.ToTime(i.LaunchTime)})
+		found = append(found, Resource{Kind: Instance, ID: sdk.ToString(i.InstanceId), Tags: fromEC2Tags(i.Tags), Created: sdk.ToTime(i.LaunchTime)})
 	})
 	return found, err
 }
@@ -44,7 +43,7 @@ func (c *Client) endpoints(ctx context.Context, q Query) (found []Resource, err 
 	err = pages(ctx, c, c.describeVpcEndpoints, in, &in.NextToken, func(out *ec2.DescribeVpcEndpointsOutput) *string {
 		for _, e := range out.VpcEndpoints {
 			if !leaving(string(e.State)) {
-				found = append(found, Resource{ID: sdk.ToString(e.VpcEndpointId), Tags: fromEC2Tags(e.Tags), Created: sdk.ToTime(e.CreationTimestamp)})
+				found = append(found, Resource{Kind: VPCEndpoint, ID: sdk.ToString(e.VpcEndpointId), Tags: fromEC2Tags(e.Tags), Created: sdk.ToTime(e.CreationTimestamp)})
 			}
 		}
 		return out.NextToken
@@ -74,7 +73,7 @@ func (c *Client) volumes(ctx context.Context, q Query) (found []Resource, err er
 	in := &ec2.DescribeVolumesInput{Filters: q.filters(), MaxResults: sdk.Int32(ec2Page)}
 	err = pages(ctx, c, c.describeVolumes, in, &in.NextToken, func(out *ec2.DescribeVolumesOutput) *string {
 		for _, v := range out.Volumes {
-			r := Resource{ID: sdk.ToString(v.VolumeId), Tags: fromEC2Tags(v.Tags), Created: sdk.ToTime(v.CreateTime)}
+			r := Resource{Kind: Volume, ID: sdk.ToString(v.VolumeId), Tags: fromEC2Tags(v.Tags), Created: sdk.ToTime(v.CreateTime)}
 			for _, a := range v.Attachments {
 				r.AttachedTo = append(r.AttachedTo, sdk.ToString(a.InstanceId))
 			}
@@ -95,7 +94,7 @@ func (c *Client) snapshots(ctx context.Context, q Query) (found []Resource, err 
 	in := &ec2.DescribeSnapshotsInput{Filters: q.filters(), OwnerIds: []string{"self"}, MaxResults: sdk.Int32(ec2Page)}
 	err = pages(ctx, c, c.describeSnapshots, in, &in.NextToken, func(out *ec2.DescribeSnapshotsOutput) *string {
 		for _, s := range out.Snapshots {
-			found = append(found, Resource{ID: sdk.ToString(s.SnapshotId), Tags: fromEC2Tags(s.Tags), Created: sdk.ToTime(s.StartTime)})
+			found = append(found, Resource{Kind: Snapshot, ID: sdk.ToString(s.SnapshotId), Tags: fromEC2Tags(s.Tags), Created: sdk.ToTime(s.StartTime)})
 		}
 		return out.NextToken
 	})
@@ -112,7 +111,7 @@ func (c *Client) securityGroups(ctx context.Context, q Query) (found []Resource,
 		for _, g := range out.SecurityGroups {
 			// A VPC's default group belongs to the VPC, whatever it is tagged with.
 			if sdk.ToString(g.GroupName) != "default" {
-				found = append(found, Resource{ID: sdk.ToString(g.GroupId), Tags: fromEC2Tags(g.Tags)})
+				found = append(found, Resource{Kind: SecurityGroup, ID: sdk.ToString(g.GroupId), Tags: fromEC2Tags(g.Tags)})
 			}
 		}
 		return out.NextToken
@@ -162,17 +161,4 @@ func groupRules(self string, rules []ec2types.IpPermission) []ec2types.IpPermiss
 		}
 	}
 	return kept
-}
-
-// matches applies TagKeys where AWS has no filter for it.
-func (q Query) matches(tags map[string]string) bool {
-	return slices.ContainsFunc(q.TagKeys, func(pattern string) bool {
-		prefix, open := strings.CutSuffix(pattern, "*")
-		for key := range tags {
-			if key == pattern || open && strings.HasPrefix(key, prefix) {
-				return true
-			}
-		}
-		return false
-	})
 }

@@ -39,9 +39,9 @@ func (c *Client) ListOIDCProviders(ctx context.Context) ([]OIDCProvider, error) 
 }
 
 // GetOIDCProvider reads a provider with its tags; see Caller.ProviderARN. A
-// missing one is IsNotFound, at once.
+// missing one is IsNotFound.
 func (c *Client) GetOIDCProvider(ctx context.Context, arn string) (OIDCProvider, error) {
-	out, err := call(ctx, c, c.getOpenIDConnectProvider, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &arn})
+	out, err := callFresh(ctx, c, arn, c.getOpenIDConnectProvider, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &arn})
 	if err != nil {
 		return OIDCProvider{}, err
 	}
@@ -58,6 +58,9 @@ func (c *Client) CreateOIDCProvider(ctx context.Context, p OIDCProvider) error {
 	_, err := call(ctx, c, c.createOpenIDConnectProvider, &iam.CreateOpenIDConnectProviderInput{
 		Url: &p.URL, ClientIDList: p.ClientIDs, ThumbprintList: p.Thumbprints, Tags: toIAMTags(p.Tags),
 	})
+	if mayExist(err) {
+		c.fresh.add(p.ARN, Role{}, c.policy)
+	}
 	if !IsAlreadyExists(err) {
 		return err
 	}
@@ -72,5 +75,8 @@ func (c *Client) CreateOIDCProvider(ctx context.Context, p OIDCProvider) error {
 
 // DeleteOIDCProvider deletes a provider. Deleting what is gone succeeds.
 func (c *Client) DeleteOIDCProvider(ctx context.Context, arn string) error {
-	return remove(ctx, c, c.deleteOpenIDConnectProvider, &iam.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: &arn})
+	return c.removeFresh(ctx, arn, func() error {
+		_, err := call(ctx, c, c.deleteOpenIDConnectProvider, &iam.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: &arn})
+		return err
+	})
 }

@@ -2,7 +2,11 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -19,10 +23,12 @@ const (
 	Volume              Kind = "volume"
 	Snapshot            Kind = "snapshot"
 	SecurityGroup       Kind = "security-group"
+	// SubnetTag is one tag of a subnet. Its ID is SUBNET/KEY, and it is its only tag.
+	SubnetTag Kind = "subnet-tag"
 )
 
 // Kinds lists every Kind, each before those that cannot be deleted until it is.
-var Kinds = []Kind{Instance, LoadBalancer, ClassicLoadBalancer, TargetGroup, VPCEndpoint, Volume, Snapshot, SecurityGroup}
+var Kinds = []Kind{Instance, LoadBalancer, ClassicLoadBalancer, TargetGroup, VPCEndpoint, Volume, Snapshot, SecurityGroup, SubnetTag}
 
 // Resource is something of a Kind.
 type Resource struct {
@@ -31,7 +37,7 @@ type Resource struct {
 	ID     string
 	Region string
 	Tags   map[string]string
-	// Created is zero for target groups and security groups, which have no date.
+	// Created is zero for target groups, security groups and tags, which have no date.
 	Created time.Time
 	// AttachedTo lists the instances of a volume or the balancers of a target group.
 	AttachedTo []string
@@ -42,55 +48,69 @@ type Query struct {
 	// TagKeys keeps what has a tag whose key matches one of these patterns, in
 	// which a final * stands for anything. It must not be empty.
 	TagKeys []string
-	// VPCs, unless empty, spares reading the tags of balancers and target groups
-	// in other VPCs.
-	VPCs []string
+	// Since spares reading the tags of balancers that are older.
+	Since time.Time
 }
 
-// Resources lists one kind. What is already being deleted is left out.
-func (c *Client) Resources(ctx context.Context, kind Kind, q Query) ([]Resource, error) {
-	list, _, err := c.handlers(kind)
-	if err != nil {
-		return nil, err
+// matches applies TagKeys where AWS has no filter for it.
+func (q Query) matches(tags map[string]string) bool {
+	return slices.ContainsFunc(q.TagKeys, func(pattern string) bool {
+		prefix, open := strings.CutSuffix(pattern, "*")
+		for key := range tags {
+			if key == pattern || open && strings.HasPrefix(key, prefix) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+type handler struct {
+	kind   Kind
+	list   func(context.Context, Query) ([]Resource, error)
+	remove func(ctx context.Context, id string) error
+}
+
+func (c *Client) handlers() []handler {
+	return []handler{
+		{Instance, c.instances, c.removeInstance},
+		{LoadBalancer, c.balancersAndTargetGroups, c.removeBalancer},
+		{ClassicLoadBalancer, c.classicBalancers, c.removeClassicBalancer},
+		{TargetGroup, nil, c.removeTargetGroup},
+		{VPCEndpoint, c.endpoints, c.removeEndpoint},
+		{Volume, c.volumes, c.removeVolume},
+		{Snapshot, c.snapshots, c.removeSnapshot},
+		{SecurityGroup, c.securityGroups, c.removeSecurityGroup},
+		{SubnetTag, c.subnetTags, c.removeSubnetTag},
 	}
-	found, err := list(ctx, q)
-	if err != nil {
-		return nil, err
+}
+
+// Resources lists every kind, side by side. When some listings fail it returns
+// what the others found along with the error.
+func (c *Client) Resources(ctx context.Context, q Query) ([]Resource, error) {
+	handlers := c.handlers()
+	found, errs := make([][]Resource, len(handlers)), make([]error, len(handlers))
+	var wg sync.WaitGroup
+	for i, h := range handlers {
+		if h.list != nil {
+			wg.Go(func() { found[i], errs[i] = h.list(ctx, q) })
+		}
 	}
-	for i := range found {
-		found[i].Kind, found[i].Region = kind, c.region
+	wg.Wait()
+	all := slices.Concat(found...)
+	for i := range all {
+		all[i].Region = c.region
 	}
-	return found, nil
+	return all, errors.Join(errs...)
 }
 
 // Delete deletes a resource, in its own region. Deleting what is gone succeeds;
 // what must wait for something else is IsInUse.
 func (c *Client) Delete(ctx context.Context, r Resource) error {
-	_, remove, err := c.InRegion(r.Region).handlers(r.Kind)
-	if err != nil {
-		return err
+	for _, h := range c.InRegion(r.Region).handlers() {
+		if h.kind == r.Kind {
+			return h.remove(ctx, r.ID)
+		}
 	}
-	return remove(ctx, r.ID)
-}
-
-func (c *Client) handlers(kind Kind) (list func(context.Context, Query) ([]Resource, error), remove func(context.Context, string) error, err error) {
-	switch kind {
-	case Instance:
-		return c.instances, c.removeInstance, nil
-	case LoadBalancer:
-		return c.balancers, c.removeBalancer, nil
-	case ClassicLoadBalancer:
-		return c.classicBalancers, c.removeClassicBalancer, nil
-	case TargetGroup:
-		return c.targetGroups, c.removeTargetGroup, nil
-	case VPCEndpoint:
-		return c.endpoints, c.removeEndpoint, nil
-	case Volume:
-		return c.volumes, c.removeVolume, nil
-	case Snapshot:
-		return c.snapshots, c.removeSnapshot, nil
-	case SecurityGroup:
-		return c.securityGroups, c.removeSecurityGroup, nil
-	}
-	return nil, nil, fmt.Errorf("unknown kind of resource %q", kind)
+	return fmt.Errorf("unknown kind of resource %q", r.Kind)
 }

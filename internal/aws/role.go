@@ -72,23 +72,25 @@ func (c *Client) ListRoles(ctx context.Context) ([]Role, error) {
 		}
 		return out.Marker
 	})
-	return roles, err
+	return c.fresh.complete(roles), err
 }
 
 // RoleTags reads a role's tags.
 func (c *Client) RoleTags(ctx context.Context, name string) (map[string]string, error) {
 	var tags []iamtypes.Tag
 	in := &iam.ListRoleTagsInput{RoleName: &name}
-	err := pages(ctx, c, c.listRoleTags, in, &in.Marker, func(out *iam.ListRoleTagsOutput) *string {
-		tags = append(tags, out.Tags...)
-		return out.Marker
+	err := c.onceVisible(ctx, name, func() error {
+		return pages(ctx, c, c.listRoleTags, in, &in.Marker, func(out *iam.ListRoleTagsOutput) *string {
+			tags = append(tags, out.Tags...)
+			return out.Marker
+		})
 	})
 	return fromIAMTags(tags), err
 }
 
-// GetRole reads a role with its tags. A missing one is IsNotFound, at once.
+// GetRole reads a role with its tags. A missing one is IsNotFound.
 func (c *Client) GetRole(ctx context.Context, name string) (Role, error) {
-	out, err := call(ctx, c, c.getRole, &iam.GetRoleInput{RoleName: &name})
+	out, err := callFresh(ctx, c, name, c.getRole, &iam.GetRoleInput{RoleName: &name})
 	if err != nil {
 		return Role{}, err
 	}
@@ -104,6 +106,9 @@ func (c *Client) CreateRole(ctx context.Context, r Role) (Role, error) {
 		in.Path = &r.Path
 	}
 	out, err := call(ctx, c, c.createRole, in)
+	if mayExist(err) {
+		c.fresh.add(r.Name, Role{Name: r.Name, Path: r.Path, TrustPolicy: r.TrustPolicy, Created: time.Now()}, c.policy)
+	}
 	if err == nil {
 		made := newRole(out.Role)
 		made.Tags = r.Tags
@@ -153,9 +158,8 @@ func (c *Client) DeleteRole(ctx context.Context, name string) error {
 	conflict := func(err error) bool { return hasCode(err, "DeleteConflict") }
 	// rosebed adds no inline policy, so it looks for one only after a refusal.
 	refused := false
-	return ignoreNotFound(c.settle(ctx, conflict, func() error {
-		// A role that is too new to be listed may still be there to delete.
-		if err := ignoreNotFound(c.detachPolicies(ctx, name)); err != nil {
+	remove := func() error {
+		if err := c.detachPolicies(ctx, name); err != nil {
 			return err
 		}
 		if refused {
@@ -166,7 +170,8 @@ func (c *Client) DeleteRole(ctx context.Context, name string) error {
 		_, err := call(ctx, c, c.deleteRole, &iam.DeleteRoleInput{RoleName: &name})
 		refused = true
 		return err
-	}))
+	}
+	return c.removeFresh(ctx, name, func() error { return c.settle(ctx, conflict, remove) })
 }
 
 func (c *Client) detachPolicies(ctx context.Context, role string) error {

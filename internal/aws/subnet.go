@@ -83,10 +83,16 @@ func (c *Client) publicRoutes(ctx context.Context, vpcs []string) (map[string]bo
 	return public, err
 }
 
-// TaggedSubnets lists the subnets that have a tag whose key matches one of the
-// patterns, in which * stands for anything. Public is not set.
-func (c *Client) TaggedSubnets(ctx context.Context, keys ...string) ([]Subnet, error) {
-	return c.findSubnets(ctx, filter("tag-key", keys...))
+func (c *Client) subnetTags(ctx context.Context, q Query) (found []Resource, err error) {
+	subnets, err := c.findSubnets(ctx, filter("tag-key", q.TagKeys...))
+	for _, s := range subnets {
+		for key, value := range s.Tags {
+			if tag := (map[string]string{key: value}); q.matches(tag) {
+				found = append(found, Resource{Kind: SubnetTag, ID: s.ID + "/" + key, Tags: tag})
+			}
+		}
+	}
+	return found, err
 }
 
 func (c *Client) findSubnets(ctx context.Context, f ec2types.Filter) ([]Subnet, error) {
@@ -105,8 +111,9 @@ func (c *Client) findSubnets(ctx context.Context, f ec2types.Filter) ([]Subnet, 
 	return subnets, err
 }
 
-// UntagSubnet removes the tag with this key, whatever its value.
-func (c *Client) UntagSubnet(ctx context.Context, id, key string) error {
+// removeSubnetTag removes the tag whatever its value.
+func (c *Client) removeSubnetTag(ctx context.Context, tag string) error {
+	id, key, _ := strings.Cut(tag, "/")
 	// Asked to delete no tag in particular, EC2 deletes them all.
 	if key == "" {
 		return errors.New("removing a subnet's tag needs its key")

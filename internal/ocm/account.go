@@ -64,6 +64,9 @@ type Subscription struct {
 	DisplayName string    `json:"display_name"`
 	Status      string    `json:"status"`
 	Creator     Link      `json:"creator"`
+	Region      string    `json:"region_id"`
+	Account     string    `json:"cloud_account_id"`
+	Created     time.Time `json:"created_at"`
 	Updated     time.Time `json:"updated_at"`
 }
 

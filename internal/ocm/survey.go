@@ -1,0 +1,52 @@
+package ocm
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/rosebed/rosebed/internal/spec"
+)
+
+// searchBatch is how many values go in one `in` clause, to keep URLs short.
+const searchBatch = 50
+
+// AllClusters returns every ROSA cluster that this login can see, oldest first.
+func (c *Client) AllClusters(ctx context.Context) ([]*Cluster, error) {
+	return c.search(ctx, "product.id = 'rosa'")
+}
+
+// ClustersByID returns those of the clusters that exist and that this login can see.
+func (c *Client) ClustersByID(ctx context.Context, ids []string) ([]*Cluster, error) {
+	var all []*Cluster
+	for batch := range slices.Chunk(ids, searchBatch) {
+		found, err := c.search(ctx, "id in "+quoteAll(batch))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// RecentSubscriptions returns the newest subscriptions of the first few clusters
+// that each NAME may have had. It gives leads, and is never a complete listing.
+func (c *Client) RecentSubscriptions(ctx context.Context, names []string) ([]Subscription, error) {
+	const generations = 5
+	var clusterNames []string
+	for _, name := range names {
+		for n := 1; n <= generations; n++ {
+			clusterNames = append(clusterNames, spec.ClusterName(name, n))
+		}
+	}
+	var all []Subscription
+	for batch := range slices.Chunk(clusterNames, searchBatch) {
+		query := url.Values{"search": {"display_name in " + quoteAll(batch)}, "order": {"created_at desc"}}
+		p, err := getPage[Subscription](ctx, c, accountsAPI+"/subscriptions", query, 1, pageSize)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, p.Items...)
+	}
+	return all, nil
+}

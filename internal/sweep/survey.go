@@ -1,0 +1,141 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/aws"
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/spec"
+)
+
+// facts are all that a judgement rests on.
+type facts struct {
+	scope spec.Scope
+	login string
+
+	resources []aws.Resource
+	// identities bear our mark, and no listed cluster uses them.
+	identities []identity
+	// strays are parts of identities that no listed cluster uses and no mark claims.
+	strays []Item
+	// subscriptions are by cluster id.
+	subscriptions map[string]ocm.Subscription
+	// err holds the listings that failed.
+	err error
+}
+
+func (s *Sweeper) newFacts() *facts {
+	return &facts{scope: s.Scope, login: s.Login, subscriptions: map[string]ocm.Subscription{}}
+}
+
+func (f *facts) failed(doing string, err error) {
+	if err != nil {
+		f.err = errors.Join(f.err, fmt.Errorf("%s: %w", doing, err))
+	}
+}
+
+// Plan surveys the account and says what may go. It changes nothing.
+func (s *Sweeper) Plan(ctx context.Context, o Options) Plan {
+	f := s.newFacts()
+	query := aws.Query{TagKeys: slices.AppendSeq([]string{clusterTagPrefix + "*", idTag, spec.KeyName}, maps.Keys(o.Also.Tags))}
+	scans := &regionScans{started: map[string]bool{"": true}, list: func(region string) ([]aws.Resource, error) {
+		return s.AWS.InRegion(region).Resources(ctx, query)
+	}}
+	scans.start(s.AWS.Region())
+	for _, c := range slices.Concat(o.Live, o.Seen) {
+		if c.Foreign(s.Scope) == "" || c.Account() == s.Scope.Account && o.Also.Matches(c.AWS.Tags) {
+			scans.start(c.Region.ID)
+		}
+	}
+
+	f.failed("looking for identities", s.surveyIdentities(ctx, f, o))
+	s.addSeen(f, o.Seen)
+
+	// A dead cluster's identity leads to its subscription, and that to its region.
+	recent, err := s.OCM.RecentSubscriptions(ctx, namesOf(f.identities, o.Name))
+	f.failed("reading subscriptions", err)
+	for _, sub := range recent {
+		f.subscriptions[sub.ClusterID] = sub
+		if sub.Creator.ID == s.Login && (sub.Account == "" || sub.Account == s.Scope.Account) {
+			scans.start(sub.Region)
+		}
+	}
+	f.resources, err = scans.wait()
+	f.failed("looking for leftovers", err)
+
+	subscriptions, err := s.OCM.Subscriptions(ctx, f.unaccounted(o)...)
+	f.failed("reading subscriptions", err)
+	maps.Copy(f.subscriptions, subscriptions)
+	return judge(f, o, time.Now())
+}
+
+func namesOf(identities []identity, name string) []string {
+	if name != "" {
+		return []string{name}
+	}
+	names := map[string]bool{}
+	for _, id := range identities {
+		names[id.Name] = true
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// unaccounted lists the clusters that resources name and whose fate is not yet known.
+func (f *facts) unaccounted(o Options) []string {
+	known, ids := byID(slices.Concat(o.Live, o.Seen)), map[string]bool{}
+	for _, r := range f.resources {
+		id, ok := clusterOf(r)
+		_, read := f.subscriptions[id]
+		name, ours := f.scope.Marked(r.Tags)
+		if ok && id != "" && !read && known[id] == nil && (o.Name == "" || ours && name == o.Name) {
+			ids[id] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(ids))
+}
+
+func byID(clusters []*ocm.Cluster) map[string]*ocm.Cluster {
+	m := make(map[string]*ocm.Cluster, len(clusters))
+	for _, c := range clusters {
+		m[c.ID] = c
+	}
+	return m
+}
+
+// regionScans lists regions side by side, each once, as they become known.
+type regionScans struct {
+	list    func(region string) ([]aws.Resource, error)
+	started map[string]bool
+
+	wg    sync.WaitGroup
+	mu    sync.Mutex
+	found []aws.Resource
+	errs  []error
+}
+
+func (r *regionScans) start(region string) {
+	if r.started[region] {
+		return
+	}
+	r.started[region] = true
+	r.wg.Go(func() {
+		found, err := r.list(region)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.found = append(r.found, found...)
+		if err != nil {
+			r.errs = append(r.errs, fmt.Errorf("%s: %w", region, err))
+		}
+	})
+}
+
+func (r *regionScans) wait() ([]aws.Resource, error) {
+	r.wg.Wait()
+	return r.found, errors.Join(r.errs...)
+}
