@@ -1,95 +1,125 @@
 // Package redact removes credentials from text that is about to be printed or
-// saved.
+// saved. It knows them by their shape, by the name that they are given, or
+// because they were registered. Its time is linear in the text.
 package redact
 
 import (
-	"bytes"
-	"regexp"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strings"
 	"sync"
 )
 
 // Mask stands in for a secret.
 const Mask = "REDACTED"
 
-// rule replaces group 1 of its pattern. The pattern runs only on text that holds
-// a hint, in lower case, which keeps large logs quick.
-type rule struct {
-	hints   []string
-	pattern *regexp.Regexp
-}
+// span is the part of a text to mask.
+type span struct{ start, end int }
 
-var rules = sync.OnceValue(func() []rule {
-	r := func(pattern string, hints ...string) rule { return rule{hints, regexp.MustCompile(pattern)} }
-	const key = `(?i)(?:password|passwd|token|secret|secret_?access_?key|access-key-secret|api[_-]?key|client-key-data)`
-	keyHints := []string{"passw", "token", "secret", "api_key", "api-key", "apikey", "key-data"}
-	return []rule{
-		r(`(eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*)`, "eyj"),
-		r(`(sha256~[\w-]{20,})`, "sha256~"),
-		r(`(\$2[aby]\$\d\d\$[./A-Za-z0-9]{53})`, "$2"),
-		r(`\b((?:AKIA|ASIA)[A-Z0-9]{16})\b`, "akia", "asia"),
-		r(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`, "private key-----"),
-		r(`(?i)authorization\\?"?[:=] ?\[?\\?"?(?:bearer|basic) ([\w.~+/=-]+)`, "authorization"),
-		r(`://[^/\s:@"]+:([^/\s@"]+)@`, "@"),
-		r(key+`"\s*:\s*"((?:[^"\\]|\\.)+)"`, keyHints...),
-		r(key+`=([^\s&"'\\,;]+)`, keyHints...),
-		r(`(?i)<(?:SecretAccessKey|SessionToken)>([^<]+)`, "<secretaccesskey", "<sessiontoken"),
-		r(`oc login [^\n]*?(?:--password|-p) +([^\s"\\]+)`, "oc login "),
-	}
-})
-
-var known struct {
-	sync.RWMutex
-	secrets [][]byte
-}
+var registered Set
 
 // Add registers secrets that have no shape to be known by. Values too short to
 // be credentials are ignored, since masking them would garble ordinary words.
 func Add(secrets ...string) {
-	known.Lock()
-	defer known.Unlock()
 	for _, s := range secrets {
-		if len(s) >= 12 {
-			known.secrets = append(known.secrets, []byte(s))
+		if s = strings.TrimSpace(s); len(s) >= 12 {
+			registered.Add(s)
 		}
 	}
 }
 
-// Bytes masks registered secrets and anything shaped like a credential. It may
-// return b itself, and never changes it.
-func Bytes(b []byte) []byte {
-	known.RLock()
-	for _, s := range known.secrets {
-		if bytes.Contains(b, s) {
-			b = bytes.ReplaceAll(b, s, []byte(Mask))
-		}
-	}
-	known.RUnlock()
+// String masks registered secrets and anything shaped or named like a credential.
+func String(s string) string { return mask(s, registered.find(s, findShapes(s))) }
 
-	lower := bytes.ToLower(b)
-	for _, r := range rules() {
-		for _, hint := range r.hints {
-			if bytes.Contains(lower, []byte(hint)) {
-				b = r.mask(b)
-				break
+// Bytes is String for bytes. It never changes b.
+func Bytes(b []byte) []byte { return []byte(String(string(b))) }
+
+// Find returns what in s is shaped or named like a credential.
+func Find(s string) []string {
+	var found []string
+	for _, at := range findShapes(s) {
+		found = append(found, s[at.start:at.end])
+	}
+	return found
+}
+
+func mask(s string, spans []span) string {
+	if len(spans) == 0 {
+		return s
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	out.Grow(len(s))
+	from := 0
+	for i, at := range spans {
+		if at.start > from || i == 0 {
+			out.WriteString(s[from:at.start])
+			out.WriteString(Mask)
+		}
+		from = max(from, at.end)
+	}
+	out.WriteString(s[from:])
+	return out.String()
+}
+
+// Set holds secrets for one job, which need not outlive it. It is safe for
+// concurrent use, and searching it costs about the same for ten secrets as for
+// ten thousand.
+type Set struct {
+	mu sync.RWMutex
+	// byHead holds the secrets by their first bytes, and seen spares most look-ups in it.
+	byHead map[uint64][]string
+	seen   *[1 << filterBits]bool
+}
+
+const (
+	// MinLength is that of the shortest secret that a Set holds.
+	MinLength  = 8
+	filterBits = 17
+)
+
+func head(s string) (value, hash uint64) {
+	value = binary.LittleEndian.Uint64([]byte(s[:MinLength]))
+	return value, value * 0x9e3779b97f4a7c15 >> (64 - filterBits)
+}
+
+// Add puts a secret in the set, unless it is shorter than MinLength.
+func (set *Set) Add(secret string) {
+	if len(secret) < MinLength {
+		return
+	}
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	if set.byHead == nil {
+		set.byHead, set.seen = map[uint64][]string{}, new([1 << filterBits]bool)
+	}
+	if value, hash := head(secret); !slices.Contains(set.byHead[value], secret) {
+		set.byHead[value], set.seen[hash] = append(set.byHead[value], strings.Clone(secret)), true
+	}
+}
+
+// String masks the set's secrets, and all that the package's String does.
+func (set *Set) String(s string) string {
+	return mask(s, set.find(s, registered.find(s, findShapes(s))))
+}
+
+func (set *Set) find(s string, spans []span) []span {
+	if len(s) < MinLength {
+		return spans
+	}
+	set.mu.RLock()
+	defer set.mu.RUnlock()
+	for i := 0; set.seen != nil && i+MinLength <= len(s); i++ {
+		value, hash := head(s[i:])
+		if !set.seen[hash] {
+			continue
+		}
+		for _, secret := range set.byHead[value] {
+			if strings.HasPrefix(s[i:], secret) {
+				spans = append(spans, span{i, i + len(secret)})
 			}
 		}
 	}
-	return b
-}
-
-// String is Bytes for a string.
-func String(s string) string { return string(Bytes([]byte(s))) }
-
-func (r rule) mask(b []byte) []byte {
-	matches := r.pattern.FindAllSubmatchIndex(b, -1)
-	if matches == nil {
-		return b
-	}
-	var out []byte
-	from := 0
-	for _, m := range matches {
-		out = append(append(out, b[from:m[2]]...), Mask...)
-		from = m[3]
-	}
-	return append(out, b[from:]...)
+	return spans
 }
