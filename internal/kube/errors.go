@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"syscall"
 	"time"
 
@@ -51,13 +52,20 @@ func retryAfter(err error) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// Transient marks err for retry.Policy.Do if the same request may yet succeed.
-func Transient(err error) error {
-	code := StatusCode(err)
-	if err == nil || untrusted(err) || code != 0 && code != http.StatusTooManyRequests && code < http.StatusInternalServerError {
-		return err
-	}
-	return retry.Again(err, retryAfter(err))
+// Refused reports whether err is about credentials or a certificate, which
+// only the user can put right.
+func Refused(err error) bool { return rejected(err) || untrusted(err) }
+
+// Briefly calls try, and again for half a poll while it fails in a way that may pass.
+func (c *Client) Briefly(ctx context.Context, try func() error) error {
+	return retry.Policy{Poll: c.policy.Poll, For: c.policy.Poll / 2}.Do(ctx, func() error {
+		err := try()
+		code := StatusCode(err)
+		if err == nil || Refused(err) || code != 0 && code != http.StatusTooManyRequests && code < http.StatusInternalServerError {
+			return err
+		}
+		return retry.Again(err, retryAfter(err))
+	})
 }
 
 // Reason words a failed request without the ports and URLs that differ from one
@@ -81,7 +89,9 @@ func Reason(err error) string {
 		return "cannot look up " + dns.Name
 	case errors.Is(err, context.DeadlineExceeded):
 		return "no answer in time"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed),
+		// HTTP/2's error types differ with the package that provides it.
+		strings.Contains(err.Error(), "http2: "), strings.Contains(err.Error(), "stream error: "):
 		return "connection lost"
 	case errors.As(err, &errno):
 		return errno.Error()

@@ -117,6 +117,8 @@ func targetOf(config *api.Config, context string) (Target, error) {
 		return Target{}, errors.New("is missing or names no cluster; give one with --kubeconfig or KUBECONFIG")
 	case context == "" && config.CurrentContext == "":
 		return Target{}, errors.New("has no current context; name one with --context")
+	case context != "" && config.Contexts[context] == nil:
+		return Target{}, fmt.Errorf("has no context %q", context)
 	}
 	loaded, err := clientcmd.NewNonInteractiveClientConfig(*config, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {

@@ -18,7 +18,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rosebed/rosebed/internal/health"
-	"github.com/rosebed/rosebed/internal/retry"
 )
 
 const (
@@ -195,9 +194,9 @@ func Probe(ctx context.Context, t Target, rule health.Rule) (health.Snapshot, he
 	c, err := Connect(t)
 	if err == nil {
 		defer c.Close()
-		err = retry.Policy{Poll: c.policy.Poll, For: c.policy.Poll / 2}.Do(ctx, func() (err error) {
+		err = c.Briefly(ctx, func() (err error) {
 			v, err = c.look(ctx, rule)
-			return Transient(err)
+			return err
 		})
 	}
 	if err == nil {

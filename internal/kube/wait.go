@@ -176,7 +176,7 @@ func (w *waiter) judge(s health.Snapshot) {
 func (w *waiter) lose(err error) bool {
 	w.Close()
 	w.judge(health.Snapshot{APIProblem: Reason(err)})
-	if !rejected(err) && !untrusted(err) {
+	if !Refused(err) {
 		w.refusedSince = time.Time{}
 		return false
 	}
