@@ -196,14 +196,14 @@ func interpret(name string, req call, resp *http.Response, reply []byte) error {
 	if json.Unmarshal(reply, e) != nil || e.Code+e.Reason == "" {
 		if status != http.StatusUnauthorized {
 			err := fmt.Errorf("%s: something other than OCM answered %s", name, resp.Status)
-			return unclear(err, !req.once || turnedAway, retryAfter(resp))
+			return unclear(err, !req.once || turnedAway, retry.After(resp.Header))
 		}
 		e.Reason = http.StatusText(status)
 	}
 	err := fmt.Errorf("%s: %w", name, e)
 	switch {
 	case turnedAway || status >= 500 || status == http.StatusRequestTimeout:
-		return unclear(err, !req.once || turnedAway, retryAfter(resp))
+		return unclear(err, !req.once || turnedAway, retry.After(resp.Header))
 	case status == http.StatusNotFound:
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -108,15 +107,4 @@ func networkError(err error, repeatable bool) error {
 	var op *net.OpError
 	neverSent := errors.As(err, &op) && op.Op == "dial"
 	return unclear(err, repeatable || neverSent, 0)
-}
-
-func retryAfter(resp *http.Response) time.Duration {
-	value := resp.Header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(value); err == nil {
-		return time.Duration(max(seconds, 0)) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return 0
 }

@@ -104,7 +104,7 @@ func (t *tokens) explain(err error) error {
 	}
 	status := refused.Response.StatusCode
 	if refused.ErrorCode == "" || status >= 500 || status == http.StatusTooManyRequests {
-		return retry.Again(fmt.Errorf("log in to Red Hat SSO: it answered %s", refused.Response.Status), retryAfter(refused.Response))
+		return retry.Again(fmt.Errorf("log in to Red Hat SSO: it answered %s", refused.Response.Status), retry.After(refused.Response.Header))
 	}
 	remedy := "check the service account's id and secret at https://console.redhat.com/iam/service-accounts"
 	if t.creds.ClientSecret == "" {
