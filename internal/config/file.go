@@ -1,0 +1,122 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rosebed/rosebed/internal/text"
+)
+
+const defaultFile = "rosebed.yaml"
+
+// readFile reads the named file, or the default one if it exists. It works on
+// YAML's nodes, whose text keeps 4.20 from becoming the number 4.2.
+func readFile(named string) (layer, error) {
+	name, err := expandHome(cmp.Or(named, defaultFile))
+	if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	data, err := text.ReadFile(name, maxFile)
+	if named == "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+
+	l := layer{}
+	var errs []error
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return l, errors.Join(errs...)
+		} else if err != nil {
+			return l, fmt.Errorf("%s: %w", name, err)
+		}
+		switch top := document.Content[0]; {
+		case top.Kind == yaml.MappingNode:
+			for pair := range slices.Chunk(top.Content, 2) {
+				errs = append(errs, l.read(pair[0], pair[1], fmt.Sprintf("%s, line %d", name, pair[0].Line)))
+			}
+		case top.Tag != "!!null":
+			return l, fmt.Errorf("%s, line %d: expected settings such as `region: us-east-1`", name, top.Line)
+		}
+	}
+}
+
+func (l layer) read(key, node *yaml.Node, where string) error {
+	distance := func(s Setting) int {
+		return levenshtein.ComputeDistance(fold(s.Name), fold(key.Value[:min(len(key.Value), 64)]))
+	}
+	setting := slices.MinFunc(All, func(a, b Setting) int { return distance(a) - distance(b) })
+	if distance(setting) > 0 {
+		return fmt.Errorf("%.64q is not a setting; did you mean %q? (%s)", key.Value, setting.Name, where)
+	}
+	if setting.set == nil {
+		return fmt.Errorf("%s: it cannot be set in the file (%s)", setting.Name, where)
+	}
+	if earlier, twice := l[setting.Name]; twice {
+		return fmt.Errorf("%s: it is set twice (%s and %s)", setting.Name, earlier.where, where)
+	}
+	raw, ok := flatten(node, setting.Type)
+	if !ok {
+		return fmt.Errorf("%s: expected %s (%s)", setting.Name, shapeOf(setting.Type), where)
+	}
+	l.put(setting.Name, raw, where)
+	return nil
+}
+
+// fold makes machine-type, machine_type and machineType one key.
+func fold(key string) string {
+	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(key))
+}
+
+// flatten writes a node as a flag would spell it.
+func flatten(node *yaml.Node, kind string) (string, bool) {
+	node = cmp.Or(node.Alias, node)
+	if node.Kind == yaml.ScalarNode {
+		if node.Tag == "!!null" {
+			return "", true
+		}
+		return node.Value, true
+	}
+	width := 1
+	if node.Kind == yaml.MappingNode {
+		width = 2
+	}
+	if kind != typeTags && (kind != typeList || width == 2) {
+		return "", false
+	}
+	var items []string
+	for group := range slices.Chunk(node.Content, width) {
+		var parts []string
+		for _, n := range group {
+			part, ok := flatten(n, "")
+			if !ok {
+				return "", false
+			}
+			parts = append(parts, part)
+		}
+		items = append(items, strings.Join(parts, "="))
+	}
+	return strings.Join(items, ","), true
+}
+
+func shapeOf(kind string) string {
+	switch kind {
+	case typeList:
+		return "a list of plain values"
+	case typeTags:
+		return "a map of plain values"
+	}
+	return "one plain value"
+}

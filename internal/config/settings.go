@@ -1,0 +1,155 @@
+// Package config loads settings from flags, ROSEBED_* variables, a Konflux
+// secret and a YAML file, in that order of strength.
+package config
+
+import (
+	"time"
+
+	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/retry"
+	"github.com/rosebed/rosebed/internal/spec"
+)
+
+// Settings is everything that a user can set.
+type Settings struct {
+	// Cluster holds only what was given, without defaults.
+	Cluster     spec.Cluster
+	Owner       string
+	TTL, MaxTTL time.Duration
+	// HourlyCost is zero when the list price should be estimated.
+	HourlyCost float64
+
+	Ready                         health.Level
+	Operators                     []string
+	Settle, Timeout               time.Duration
+	InstallTimeout, HealthTimeout time.Duration
+	DownTimeout, Grace            time.Duration
+	Attempts                      int
+	Retry                         retry.Policy
+
+	Kubeconfig, Artifacts, Trace, StateDir string
+	Pool, Hub                              string
+	// ClusterCA is the content of the file that cluster-ca names.
+	ClusterCA []byte
+
+	KonfluxSecret string
+	OwnIdentity   bool
+	// Credentials come from the Konflux secret, and are empty without one.
+	Credentials Credentials
+
+	given map[string]bool
+}
+
+// Credentials replace those of the environment.
+type Credentials struct{ OCMToken, AWSAccessKeyID, AWSSecretAccessKey string }
+
+// Given reports whether any source sets the named setting.
+func (s *Settings) Given(name string) bool { return s.given[name] }
+
+// Rule is the readiness rule that the settings describe.
+func (s *Settings) Rule() health.Rule {
+	return health.Rule{Level: s.Ready, Replicas: s.Cluster.Replicas, Operators: s.Operators}
+}
+
+// Group is a set of settings that a command takes as flags. The variables and
+// the file are read whole by every command.
+type Group []string
+
+// The groups.
+var (
+	// Connection is for every command that calls a service.
+	Connection = Group{"config", "poll", "retry-for", "request-timeout", "trace"}
+	// Account is for commands that call OCM and AWS. It includes Connection.
+	Account = append(Group{"owner", "region", "konflux-secret", "cluster-ca", "state-dir"}, Connection...)
+	// Cluster describes a cluster to create.
+	Cluster = append(section(sectionCluster), section(sectionIdentity)...)
+	// Readiness says when a cluster counts as ready.
+	Readiness = Group{"ready", "operators", "replicas", "settle", "timeout"}
+	// Install says when to give up on a cluster, and how long to wait for its removal.
+	Install = Group{"attempts", "install-timeout", "health-timeout", "down-timeout"}
+)
+
+// The headings under which help lists flags.
+const (
+	sectionCluster  = "Cluster"
+	sectionIdentity = "Roles and identity"
+	sectionWaiting  = "Waiting"
+	sectionOutput   = "Output"
+	sectionAccount  = "Account"
+	sectionLifetime = "Lifetime and pool"
+)
+
+// Sections lists the headings in order.
+var Sections = []string{sectionCluster, sectionIdentity, sectionLifetime, sectionWaiting, sectionOutput, sectionAccount}
+
+// Setting declares a flag, its variable and its key in the file at once.
+type Setting struct {
+	Name, Section, Default, Help string
+	value
+}
+
+// All is every setting. Cluster defaults are only shown here: they are applied
+// when a cluster is created, so that adoption can tell what was given.
+var All = []Setting{
+	{"region", sectionCluster, "", "AWS region (default: that of the AWS settings)", word(func(s *Settings) *string { return &s.Cluster.Region })},
+	{"version", sectionCluster, "", "OpenShift version; 4.19 means its newest patch (default: OCM's)", version(func(s *Settings) *string { return &s.Cluster.Version })},
+	{"channel", sectionCluster, spec.Defaults.Channel, "release channel", word(func(s *Settings) *string { return &s.Cluster.Channel })},
+	{"machine-type", sectionCluster, spec.Defaults.MachineType, "the workers' EC2 instance type", word(func(s *Settings) *string { return &s.Cluster.MachineType })},
+	{"replicas", sectionCluster, "", "number of workers (default: one for each private subnet, at least 2)", count(func(s *Settings) *int { return &s.Cluster.Replicas })},
+	{"subnets", sectionCluster, "", "ids of the subnets to install into, public and private", list(func(s *Settings) *[]string { return &s.Cluster.Subnets })},
+	{"billing-account", sectionCluster, "", "AWS account that pays for ROSA (default: this one, or the only one linked)", str(func(s *Settings) *string { return &s.Cluster.BillingAccount })},
+	{"tags", sectionCluster, "", "AWS tags for the cluster's resources, as key=value or key:value", tags(func(s *Settings) *map[string]string { return &s.Cluster.Tags })},
+	{"private", sectionCluster, "", "keep the API and ingress off the internet", optional(func(s *Settings) **bool { return &s.Cluster.Private })},
+	{"fips", sectionCluster, "", "use FIPS-validated cryptography", optional(func(s *Settings) **bool { return &s.Cluster.FIPS })},
+	{"etcd-encryption", sectionCluster, "", "add a layer of encryption to etcd", optional(func(s *Settings) **bool { return &s.Cluster.EtcdEncryption })},
+	{"etcd-kms-key-arn", sectionCluster, "", "KMS key for etcd encryption", str(func(s *Settings) *string { return &s.Cluster.EtcdKMSKeyARN })},
+	{"machine-cidr", sectionCluster, spec.Defaults.MachineCIDR, "address range that holds the subnets", str(func(s *Settings) *string { return &s.Cluster.MachineCIDR })},
+	{"service-cidr", sectionCluster, spec.Defaults.ServiceCIDR, "address range of Services", str(func(s *Settings) *string { return &s.Cluster.ServiceCIDR })},
+	{"pod-cidr", sectionCluster, spec.Defaults.PodCIDR, "address range of pods", str(func(s *Settings) *string { return &s.Cluster.PodCIDR })},
+
+	{"account-role-prefix", sectionIdentity, "", "prefix of the account roles (default: the only set)", str(func(s *Settings) *string { return &s.Cluster.AccountRolePrefix })},
+	{"installer-role-arn", sectionIdentity, "", "installer role, instead of a prefix", str(func(s *Settings) *string { return &s.Cluster.InstallerRoleARN })},
+	{"support-role-arn", sectionIdentity, "", "support role, instead of a prefix", str(func(s *Settings) *string { return &s.Cluster.SupportRoleARN })},
+	{"worker-role-arn", sectionIdentity, "", "worker role, instead of a prefix", str(func(s *Settings) *string { return &s.Cluster.WorkerRoleARN })},
+	{"oidc-config-id", sectionIdentity, "", "a shared OIDC config, never deleted (default: one for each cluster)", str(func(s *Settings) *string { return &s.Cluster.OIDCConfigID })},
+	{"operator-role-prefix", sectionIdentity, "", "prefix of the shared operator roles, made if missing", str(func(s *Settings) *string { return &s.Cluster.OperatorRolePrefix })},
+	{"own-identity", sectionIdentity, "", "ignore the shared identity and the role ARNs in the Konflux secret", boolean(func(s *Settings) *bool { return &s.OwnIdentity })},
+
+	{"ttl", sectionLifetime, "4h", "how long until reap may delete the cluster", duration(time.Second, func(s *Settings) *time.Duration { return &s.TTL })},
+	{"max-ttl", sectionLifetime, "72h", "the longest life that --ttl and extend may give a cluster", duration(time.Second, func(s *Settings) *time.Duration { return &s.MaxTTL })},
+	{"grace", sectionLifetime, "1h", "how old a leftover must be before reap deletes it", duration(0, func(s *Settings) *time.Duration { return &s.Grace })},
+	{"pool", sectionLifetime, "", "claim a warm cluster from this pool", str(func(s *Settings) *string { return &s.Pool })},
+	{"hub", sectionLifetime, "", "kubeconfig of the Kubernetes cluster that keeps the pools, or in-cluster", str(func(s *Settings) *string { return &s.Hub })},
+
+	{"ready", sectionWaiting, "available", "what to wait for: none, api, nodes, available or stable", level(func(s *Settings) *health.Level { return &s.Ready })},
+	{"operators", sectionWaiting, "", "wait for these operators only", list(func(s *Settings) *[]string { return &s.Operators })},
+	{"settle", sectionWaiting, "10s", "how long the cluster must stay ready", duration(0, func(s *Settings) *time.Duration { return &s.Settle })},
+	{"timeout", sectionWaiting, "75m", "deadline for getting a ready cluster, all attempts together", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.Timeout })},
+	{"attempts", sectionWaiting, "2", "how many clusters to try", count(func(s *Settings) *int { return &s.Attempts })},
+	{"install-timeout", sectionWaiting, "30m", "replace a cluster that OCM has not called ready by then", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.InstallTimeout })},
+	{"health-timeout", sectionWaiting, "25m", "replace a cluster that is not healthy this long after that", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.HealthTimeout })},
+	{"down-timeout", sectionWaiting, "45m", "deadline for removing a cluster", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.DownTimeout })},
+	{"poll", sectionWaiting, "5s", "how often to ask OCM; retry delays scale with it", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.Retry.Poll })},
+	{"retry-for", sectionWaiting, "10m", "how long to retry a failing call", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.Retry.For })},
+	{"request-timeout", sectionWaiting, "30s", "deadline of each request", duration(time.Millisecond, func(s *Settings) *time.Duration { return &s.Retry.Request })},
+
+	{"kubeconfig", sectionOutput, "", "where to write the kubeconfig (default: in the state folder)", path("file", func(s *Settings) *string { return &s.Kubeconfig })},
+	{"artifacts", sectionOutput, "", "folder for the timeline, the report, JUnit and evidence of failure", path("dir", func(s *Settings) *string { return &s.Artifacts })},
+	{"trace", sectionOutput, "", "record HTTP traffic here, secrets removed", path("file", func(s *Settings) *string { return &s.Trace })},
+	{"hourly-cost", sectionOutput, "", "a cluster's price in dollars an hour (default: from list prices)", price(func(s *Settings) *float64 { return &s.HourlyCost })},
+
+	{"config", sectionAccount, "", "YAML file of settings (default: rosebed.yaml, if there is one)", value{Type: "file"}},
+	{"owner", sectionAccount, "", "whose clusters these are (default: the OCM user name)", str(func(s *Settings) *string { return &s.Owner })},
+	{"konflux-secret", sectionAccount, "", "JSON file of credentials and settings, in Konflux's layout", path("file", func(s *Settings) *string { return &s.KonfluxSecret })},
+	{"cluster-ca", sectionAccount, "", "PEM file of extra authorities to trust for clusters' APIs", certificates(func(s *Settings) *[]byte { return &s.ClusterCA })},
+	{"state-dir", sectionAccount, "", "folder for local state (default: rosebed in the user's state folder)", path("dir", func(s *Settings) *string { return &s.StateDir })},
+}
+
+func section(name string) (g Group) {
+	for _, s := range All {
+		if s.Section == name {
+			g = append(g, s.Name)
+		}
+	}
+	return g
+}

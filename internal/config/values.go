@@ -1,0 +1,164 @@
+package config
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/text"
+)
+
+// value turns a setting's text, from any source, into its field.
+type value struct {
+	// Type is the placeholder that help shows.
+	Type string
+	set  func(s *Settings, raw string) error
+}
+
+const (
+	typeBool = "bool"
+	typeList = "list"
+	typeTags = "pairs"
+)
+
+func parsed[T any](kind string, field func(*Settings) *T, parse func(string) (T, error)) value {
+	return value{kind, func(s *Settings, raw string) error {
+		v, err := parse(raw)
+		if err == nil {
+			*field(s) = v
+		}
+		return err
+	}}
+}
+
+func str(field func(*Settings) *string) value {
+	return parsed("string", field, func(raw string) (string, error) { return raw, nil })
+}
+
+// word is a string whose letter case means nothing.
+func word(field func(*Settings) *string) value {
+	return parsed("string", field, func(raw string) (string, error) { return strings.ToLower(raw), nil })
+}
+
+func version(field func(*Settings) *string) value {
+	return parsed("string", field, func(raw string) (string, error) { return strings.TrimPrefix(raw, "v"), nil })
+}
+
+// path expands a leading ~, which no shell does in a file or after --flag=.
+func path(kind string, field func(*Settings) *string) value { return parsed(kind, field, expandHome) }
+
+func expandHome(raw string) (string, error) {
+	rest, found := strings.CutPrefix(raw, "~/")
+	if !found {
+		return raw, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, rest), err
+}
+
+func count(field func(*Settings) *int) value {
+	return parsed("int", field, func(raw string) (int, error) {
+		n, err := strconv.Atoi(raw)
+		if err != nil || n < 1 {
+			return 0, fmt.Errorf("%q is not a whole number of at least 1", raw)
+		}
+		return n, nil
+	})
+}
+
+func price(field func(*Settings) *float64) value {
+	return parsed("dollars", field, func(raw string) (float64, error) {
+		n, err := strconv.ParseFloat(strings.TrimPrefix(raw, "$"), 64)
+		if err != nil || n <= 0 || math.IsNaN(n) || math.IsInf(n, 0) {
+			return 0, fmt.Errorf("%q is not a price above 0, such as 1.44", raw)
+		}
+		return n, nil
+	})
+}
+
+func parseBool(raw string) (bool, error) {
+	switch strings.ToLower(raw) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not true or false", raw)
+}
+
+func boolean(field func(*Settings) *bool) value { return parsed(typeBool, field, parseBool) }
+
+// optional is a switch for which "not given" differs from false.
+func optional(field func(*Settings) **bool) value {
+	return parsed(typeBool, field, func(raw string) (*bool, error) {
+		b, err := parseBool(raw)
+		return &b, err
+	})
+}
+
+func duration(least time.Duration, field func(*Settings) *time.Duration) value {
+	return parsed("duration", field, func(raw string) (time.Duration, error) {
+		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(raw, " ", "")))
+		if err != nil {
+			return 0, fmt.Errorf("%q is not a duration in h, m or s, such as 90s, 45m or 1h30m", raw)
+		}
+		if d < least {
+			return 0, fmt.Errorf("%s is less than %s", raw, least)
+		}
+		return d, nil
+	})
+}
+
+func level(field func(*Settings) *health.Level) value {
+	return parsed("level", field, health.ParseLevel)
+}
+
+func list(field func(*Settings) *[]string) value {
+	return parsed(typeList, field, func(raw string) ([]string, error) {
+		return strings.FieldsFunc(raw, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }), nil
+	})
+}
+
+func tags(field func(*Settings) *map[string]string) value {
+	return parsed(typeTags, field, func(raw string) (map[string]string, error) {
+		pairs := map[string]string{}
+		for _, pair := range strings.FieldsFunc(raw, func(r rune) bool { return r == ',' || r == ';' || r == '\n' }) {
+			key, val, found := strings.Cut(pair, "=")
+			if !found {
+				key, val, found = strings.Cut(pair, ":")
+			}
+			key, val = strings.TrimSpace(key), strings.TrimSpace(val)
+			if earlier, twice := pairs[key]; twice && earlier != val {
+				return nil, fmt.Errorf("%q is given twice", key)
+			}
+			if found {
+				pairs[key] = val
+			} else if key != "" {
+				return nil, fmt.Errorf("%q is not key=value or key:value", key)
+			}
+		}
+		return pairs, nil
+	})
+}
+
+func certificates(field func(*Settings) *[]byte) value {
+	return parsed("file", field, func(raw string) ([]byte, error) {
+		name, err := expandHome(raw)
+		if err != nil {
+			return nil, err
+		}
+		pem, err := text.ReadFile(name, maxFile)
+		if err == nil && !x509.NewCertPool().AppendCertsFromPEM(pem) {
+			err = errors.New(name + " holds no PEM certificate")
+		}
+		return pem, err
+	})
+}
