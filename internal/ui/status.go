@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// status is where a command stands, by the entries so far.
+type status struct {
+	active  bool
+	cluster string
+	// step is the latest step, and since is when the work that it belongs to began.
+	step  string
+	since time.Time
+	// milestones is empty unless an install is being followed.
+	milestones timeline.Milestones
+	// awaited holds "subject: why", and conditions the latest lines of OCM's log.
+	awaited, conditions []string
+}
+
+const shownConditions = 3
+
+func (s *status) apply(e timeline.Entry, now time.Time) {
+	if !s.active && e.Kind != timeline.KindWarning {
+		*s = status{active: true, since: now}
+	}
+	s.cluster = e.Cluster
+	subject, _, _ := strings.Cut(e.Text, ": ")
+	i := slices.IndexFunc(s.awaited, func(a string) bool { return a == subject || strings.HasPrefix(a, subject+": ") })
+
+	switch e.Kind {
+	case timeline.KindStep:
+		s.step = e.Text
+	case timeline.KindMilestone:
+		if m, ok := e.Milestone(); ok && s.milestones.Add(m) && m.Name == timeline.LoggedIn {
+			s.conditions = nil
+		}
+	case timeline.KindCondition:
+		s.conditions = append(s.conditions[max(0, len(s.conditions)-shownConditions+1):], e.Text)
+	case timeline.KindWaiting:
+		if i >= 0 {
+			s.awaited[i] = e.Text
+		} else {
+			s.awaited = append(s.awaited, e.Text)
+		}
+	case timeline.KindDone:
+		if i >= 0 {
+			s.awaited = slices.Delete(s.awaited, i, i+1)
+		}
+	case timeline.KindReady, timeline.KindFailed:
+		s.active = false
+	}
+}
+
+// install returns how long the install has run, and the last stage reached and
+// the next. It is not ok unless an install is under way.
+func (s *status) install(now time.Time) (elapsed time.Duration, last, next timeline.Stage, ok bool) {
+	created, ok := s.milestones.Get(timeline.Created)
+	if !ok {
+		return 0, last, next, false
+	}
+	latest := s.milestones[len(s.milestones)-1].Name
+	i := slices.IndexFunc(timeline.Stages, func(st timeline.Stage) bool { return st.Name == latest })
+	return max(now.Sub(created.At), 0), timeline.Stages[i], timeline.Stages[min(i+1, len(timeline.Stages)-1)], true
+}
+
+func typicalInstall() time.Duration { return timeline.Stages[len(timeline.Stages)-1].Typical }
+
+// summary is the text of a heartbeat.
+func (s *status) summary(now time.Time) string {
+	line := fmt.Sprintf("%s so far", text.Duration(now.Sub(s.since)))
+	if elapsed, _, next, ok := s.install(now); ok {
+		line = fmt.Sprintf("%s of a typical %s, waiting for %s", text.Duration(elapsed), text.Duration(typicalInstall()), next.Phase)
+	} else if s.step != "" {
+		line += ", " + s.step
+	}
+	var subjects []string
+	for _, a := range s.awaited[:min(len(s.awaited), 5)] {
+		subject, _, _ := strings.Cut(a, ": ")
+		subjects = append(subjects, subject)
+	}
+	if more := len(s.awaited) - len(subjects); more > 0 {
+		subjects = append(subjects, fmt.Sprintf("%d more", more))
+	}
+	if len(subjects) > 0 {
+		line += " (" + strings.Join(subjects, ", ") + ")"
+	}
+	return line
+}
