@@ -23,6 +23,7 @@ var (
 	NetworkBalancers = Quota{"elasticloadbalancing", "L-69A177A2"}
 	ClassicBalancers = Quota{"elasticloadbalancing", "L-E9E9831D"}
 	OIDCProviders    = Quota{"iam", "L-858F3967"}
+	Roles            = Quota{"iam", "L-FE177D64"}
 )
 
 // Limit is the account's value of a quota, or AWS's default if it was never set.

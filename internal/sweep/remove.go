@@ -10,6 +10,7 @@ import (
 
 	"github.com/rosebed/rosebed/internal/aws"
 	"github.com/rosebed/rosebed/internal/retry"
+	"github.com/rosebed/rosebed/internal/text"
 	"github.com/rosebed/rosebed/internal/timeline"
 )
 
@@ -160,10 +161,7 @@ func Count(items []*Item) string {
 		}
 	}
 	for i, kind := range kinds {
-		kinds[i] = fmt.Sprintf("%d %s", counts[kind], strings.NewReplacer("-", " ", "oidc", "OIDC", "vpc", "VPC").Replace(kind))
-		if counts[kind] > 1 {
-			kinds[i] += "s"
-		}
+		kinds[i] = text.Count(counts[kind], strings.NewReplacer("-", " ", "oidc", "OIDC", "vpc", "VPC").Replace(kind))
 	}
 	return strings.Join(kinds, ", ")
 }
