@@ -1,0 +1,233 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusterclaims.rosebed.dev
+spec:
+  group: rosebed.dev
+  names:
+    kind: ClusterClaim
+    listKind: ClusterClaimList
+    plural: clusterclaims
+    singular: clusterclaim
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.pool
+      name: Pool
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.cluster.name
+      name: Cluster
+      type: string
+    - jsonPath: .status.expiresAt
+      name: Expires
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ClusterClaim asks a pool for one cluster. Deleting it releases the cluster,
+          which is then destroyed.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ClusterClaimSpec is written by the claimant.
+            properties:
+              heartbeat:
+                description: Heartbeat ties the claim to a running process.
+                properties:
+                  count:
+                    description: Count is raised by the holder while it lives.
+                    format: int64
+                    type: integer
+                  timeout:
+                    description: Timeout is the silence after which the claim ends.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration such as 1m
+                      rule: duration(self) > duration('0s')
+                required:
+                - count
+                - timeout
+                type: object
+              holder:
+                description: Holder says who claims, for people to read.
+                maxLength: 253
+                type: string
+              pool:
+                description: Pool is the pool's name.
+                maxLength: 253
+                minLength: 1
+                type: string
+              poolNamespace:
+                description: PoolNamespace is the pool's namespace. The default is
+                  the claim's own.
+                maxLength: 63
+                type: string
+              ttl:
+                description: |-
+                  TTL is how long the claim holds its cluster, from the moment it gets it.
+                  The default is the pool's claimTTL. Raising it extends the claim.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration such as 2h
+                  rule: duration(self) > duration('0s')
+            required:
+            - pool
+            type: object
+            x-kubernetes-validations:
+            - message: a claim cannot move to another pool
+              rule: self.pool == oldSelf.pool && has(self.poolNamespace) == has(oldSelf.poolNamespace)
+                && (!has(self.poolNamespace) || self.poolNamespace == oldSelf.poolNamespace)
+          status:
+            description: ClusterClaimStatus is written by the pool.
+            properties:
+              boundAt:
+                description: BoundAt is when the claim got its cluster.
+                format: date-time
+                type: string
+              cluster:
+                description: Cluster is the cluster that the claim got.
+                properties:
+                  apiURL:
+                    description: APIURL is the address of its API server.
+                    type: string
+                  consoleURL:
+                    description: ConsoleURL is the address of its web console.
+                    type: string
+                  id:
+                    description: ID is its id in OCM.
+                    type: string
+                  name:
+                    description: Name is the cluster's NAME.
+                    type: string
+                  region:
+                    description: Region is its AWS region.
+                    type: string
+                  version:
+                    description: Version is its OpenShift version.
+                    type: string
+                required:
+                - name
+                type: object
+              conditions:
+                description: Conditions holds Ready, whose reason says why a claim
+                  waits or ended.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              expectedAt:
+                description: ExpectedAt is when a waiting claim is likely to get its
+                  cluster, if that can be told.
+                format: date-time
+                type: string
+              expiresAt:
+                description: ExpiresAt is when the claim ends unless it is released
+                  or extended.
+                format: date-time
+                type: string
+              extendableTo:
+                description: ExtendableTo is the latest that ExpiresAt can be.
+                format: date-time
+                type: string
+              phase:
+                description: Phase is Waiting, Bound or Ended.
+                type: string
+              place:
+                description: Place is a waiting claim's place in the queue, from 1.
+                type: integer
+              secret:
+                description: |-
+                  Secret names the Secret, in the claim's namespace, that holds the
+                  kubeconfig. It is set on Kubernetes only.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,341 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusterpools.rosebed.dev
+spec:
+  group: rosebed.dev
+  names:
+    kind: ClusterPool
+    listKind: ClusterPoolList
+    plural: clusterpools
+    singular: clusterpool
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.warm
+      name: Warm
+      type: integer
+    - jsonPath: .status.installing
+      name: Installing
+      type: integer
+    - jsonPath: .status.claimed
+      name: Claimed
+      type: integer
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ClusterPool keeps clusters warm for claims.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ClusterPoolSpec is what a pool's owner asks for.
+            properties:
+              claimTTL:
+                description: |-
+                  ClaimTTL is the lifetime of a claim that names none. The default is 4h, or
+                  MaxClaimTTL if that is less.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration such as 4h
+                  rule: duration(self) > duration('0s')
+              cluster:
+                description: Cluster describes the clusters. The server's own settings
+                  fill the rest.
+                properties:
+                  accountRolePrefix:
+                    description: AccountRolePrefix picks a set of account roles.
+                    type: string
+                  billingAccount:
+                    description: BillingAccount is the AWS account that pays for ROSA.
+                    type: string
+                  channel:
+                    description: Channel is the release channel group.
+                    type: string
+                  etcdEncryption:
+                    description: EtcdEncryption adds a layer of encryption to etcd.
+                    type: boolean
+                  etcdKMSKeyARN:
+                    description: EtcdKMSKeyARN is the KMS key that EtcdEncryption
+                      uses.
+                    type: string
+                  fips:
+                    description: FIPS turns on FIPS-validated cryptography.
+                    type: boolean
+                  installerRoleARN:
+                    description: InstallerRoleARN, with the other two ARNs, names
+                      the account roles outright.
+                    type: string
+                  machineCIDR:
+                    description: MachineCIDR is the range that holds the subnets.
+                    type: string
+                  machineType:
+                    description: MachineType is the workers' EC2 instance type.
+                    type: string
+                  oidcConfigID:
+                    description: OIDCConfigID, with OperatorRolePrefix, names a shared
+                      identity that is never deleted.
+                    type: string
+                  operatorRolePrefix:
+                    description: OperatorRolePrefix is the prefix of the shared operator
+                      roles.
+                    type: string
+                  podCIDR:
+                    description: PodCIDR is the range of pod addresses.
+                    type: string
+                  private:
+                    description: Private keeps the API and ingress off the internet.
+                    type: boolean
+                  region:
+                    description: Region is the AWS region.
+                    type: string
+                  replicas:
+                    description: Replicas is the number of workers.
+                    type: integer
+                  serviceCIDR:
+                    description: ServiceCIDR is the range of Service addresses.
+                    type: string
+                  subnets:
+                    description: Subnets are the ids of the subnets to install into.
+                    items:
+                      type: string
+                    type: array
+                  supportRoleARN:
+                    description: SupportRoleARN is the support role.
+                    type: string
+                  tags:
+                    additionalProperties:
+                      type: string
+                    description: Tags are put on the cluster's AWS resources.
+                    type: object
+                  version:
+                    description: Version is an OpenShift version such as "4.19.9",
+                      or "4.19" for its newest patch.
+                    type: string
+                  workerRoleARN:
+                    description: WorkerRoleARN is the worker role.
+                    type: string
+                type: object
+              maxAge:
+                description: MaxAge is the age at which an unclaimed cluster is replaced.
+                  The default is 24h.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration such as 24h
+                  rule: duration(self) > duration('0s')
+              maxClaimTTL:
+                description: |-
+                  MaxClaimTTL is the longest that a claim may hold a cluster, extensions
+                  included. The default is twice ClaimTTL, and at least 8h.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration such as 8h
+                  rule: duration(self) > duration('0s')
+              maxConcurrent:
+                description: MaxConcurrent caps the clusters that install at once.
+                  The default is MaxSize.
+                minimum: 1
+                type: integer
+              maxSize:
+                description: |-
+                  MaxSize caps all of the pool's clusters, from their creation until they
+                  are gone. The default is 20, or twice Size if that is more.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              namespaces:
+                description: Namespaces may claim from the pool, beside its own. List
+                  its own to cap it.
+                items:
+                  description: NamespaceAccess lets one namespace claim from a pool.
+                  properties:
+                    maxClaims:
+                      description: MaxClaims caps the clusters that the namespace
+                        holds at once. Further claims wait.
+                      minimum: 1
+                      type: integer
+                    name:
+                      description: Name is the namespace.
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              size:
+                description: Size is the number of unclaimed clusters to keep, warm
+                  or installing.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              targetWait:
+                description: TargetWait sizes the pool by its demand, for this mean
+                  wait.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration such as 2m
+                  rule: duration(self) > duration('0s')
+            type: object
+            x-kubernetes-validations:
+            - message: give either size or targetWait
+              rule: has(self.size) != has(self.targetWait)
+            - message: size is larger than maxSize
+              rule: '!has(self.size) || !has(self.maxSize) || self.size <= self.maxSize'
+          status:
+            description: ClusterPoolStatus is written by the server alone.
+            properties:
+              claimed:
+                description: Claimed clusters are held by a claim.
+                type: integer
+              conditions:
+                description: Conditions holds Ready.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deleting:
+                description: Deleting clusters are on their way out.
+                type: integer
+              failures:
+                description: Failures counts the installs that failed since one last
+                  succeeded.
+                type: integer
+              installing:
+                description: Installing clusters are not ready yet.
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  the server last saw.
+                format: int64
+                type: integer
+              pause:
+                description: Pause is set while the pool holds back new clusters.
+                properties:
+                  message:
+                    description: Message is the last error.
+                    type: string
+                  reason:
+                    description: Reason is BreakerOpen, NoRoom or Outage.
+                    type: string
+                  until:
+                    description: Until is the time of the next trial.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - reason
+                - until
+                type: object
+              settings:
+                description: Settings identifies the settings of new clusters, the
+                  server's own included.
+                type: string
+              target:
+                description: Target is the number of unclaimed clusters that the pool
+                  aims for now.
+                type: integer
+              unhealthy:
+                description: Unhealthy clusters failed their last check, and are not
+                  handed out.
+                type: integer
+              version:
+                description: Version is the OpenShift version of new clusters.
+                type: string
+              waiting:
+                description: Waiting claims have no cluster yet.
+                type: integer
+              warm:
+                description: Warm clusters can be claimed now.
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
