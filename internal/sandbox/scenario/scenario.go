@@ -23,7 +23,7 @@ type Scenario struct {
 	// Install is timed from the create call, and Uninstall from the delete call.
 	Install   []Step
 	Uninstall []UninstallStep
-	// Leftovers is what stays in AWS once the cluster is gone.
+	// Leftovers is what stays in AWS, besides subnet tags, once the cluster is gone.
 	Leftovers []Leftover
 }
 
@@ -42,11 +42,14 @@ type Leftover string
 
 // The kinds of leftover.
 const (
-	SubnetTag        Leftover = "subnet-tag"
-	LoadBalancer     Leftover = "load-balancer"
-	SecurityGroup    Leftover = "security-group"
-	NetworkInterface Leftover = "network-interface"
-	Volume           Leftover = "volume"
+	LoadBalancer        Leftover = "load-balancer"
+	ClassicLoadBalancer Leftover = "classic-load-balancer"
+	TargetGroup         Leftover = "target-group"
+	VPCEndpoint         Leftover = "vpc-endpoint"
+	Volume              Leftover = "volume"
+	Snapshot            Leftover = "snapshot"
+	SecurityGroup       Leftover = "security-group"
+	Instance            Leftover = "instance"
 )
 
 // Moment is what install and uninstall steps have in common.

@@ -39,7 +39,8 @@ func (f file) validate() []string {
 	c.require(len(f.Uninstall) > 0 || f.Uninstall == nil && f.Base != "", "uninstall needs at least one step, such as {at: 1m, gone: true}")
 	c.require(f.Login == nil || f.Login.FailFirst >= 0, "login.failFirst must not be negative")
 	for _, l := range f.Leftovers {
-		c.oneOf("leftover", string(l), string(SubnetTag), string(LoadBalancer), string(SecurityGroup), string(NetworkInterface), string(Volume))
+		c.oneOf("leftover", string(l), string(LoadBalancer), string(ClassicLoadBalancer), string(TargetGroup),
+			string(VPCEndpoint), string(Volume), string(Snapshot), string(SecurityGroup), string(Instance))
 	}
 	for i, step := range f.Install {
 		c.where = fmt.Sprintf("install step %d: ", i+1)

@@ -4,4 +4,4 @@ base: quick
 uninstall:
   - {at: 5s, log: {CloudResourcesDestroyed: "Remaining resources: loadbalancers,persistent-volumes"}}
   - {at: 1m, gone: true}
-leftovers: [subnet-tag, load-balancer, security-group, network-interface, volume]
+leftovers: [load-balancer, classic-load-balancer, target-group, vpc-endpoint, volume, snapshot, security-group, instance]

@@ -22,4 +22,3 @@ install:
 uninstall:
   - {at: 5s, log: {CloudResourcesDestroyed: All guest resources destroyed}}
   - {at: 15s, gone: true}
-leftovers: [subnet-tag]

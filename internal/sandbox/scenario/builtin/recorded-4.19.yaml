@@ -96,4 +96,3 @@ uninstall:
   - {at: 3m, log: {CloudResourcesDestroyed: All guest resources destroyed}}
   - {at: 6m, log: {AWSDefaultSecurityGroupDeleted: All is well}}
   - {at: 8m, gone: true}
-leftovers: [subnet-tag]

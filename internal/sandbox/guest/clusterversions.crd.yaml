@@ -1,0 +1,20 @@
+# OpenShift's kind with its usual columns, and no schema to keep in step.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: clusterversions.config.openshift.io}
+spec:
+  group: config.openshift.io
+  scope: Cluster
+  names: {kind: ClusterVersion, plural: clusterversions}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+      additionalPrinterColumns:
+        - {name: Version, type: string, jsonPath: '.status.history[?(@.state=="Completed")].version'}
+        - {name: Available, type: string, jsonPath: '.status.conditions[?(@.type=="Available")].status'}
+        - {name: Progressing, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].status'}
+        - {name: Since, type: date, jsonPath: '.status.conditions[?(@.type=="Progressing")].lastTransitionTime'}
+        - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].message'}

@@ -1,0 +1,167 @@
+package guest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	authnv1 "k8s.io/api/authentication/v1"
+	authzv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rosebed/rosebed/internal/sandbox/scenario"
+)
+
+// embedded is the part of the Kubernetes API that is needed to log in, mint a
+// credential, watch a cluster's health and gather its state. A user is either
+// bound to cluster-admin or has no rights.
+type embedded struct {
+	cluster scenario.Cluster
+
+	mu     sync.Mutex
+	store  store
+	tokens map[string]accountToken
+}
+
+// accountToken works while its service account, and its Secret if it has one,
+// are still the objects that it was made for.
+type accountToken struct {
+	account, secret object
+	expires         time.Time
+}
+
+func newEmbedded(cluster scenario.Cluster) *embedded {
+	return &embedded{cluster: cluster, store: newStore(), tokens: map[string]accountToken{}}
+}
+
+func (e *embedded) start(context.Context) error { return nil }
+
+func (e *embedded) close() {}
+
+func (e *embedded) apply(_ context.Context, obj object) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.store.put(obj)
+	return nil
+}
+
+func (e *embedded) identify(_ context.Context, token string) (*authnv1.UserInfo, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	lives := func(r *resource, obj object) bool {
+		current := e.store.objects[r][keyOf(obj)]
+		return current != nil && current.GetUID() == obj.GetUID()
+	}
+	t, ok := e.tokens[token]
+	if !ok || !lives(serviceAccounts, t.account) || t.secret != nil && !lives(secrets, t.secret) || t.secret == nil && time.Now().After(t.expires) {
+		return nil, nil
+	}
+	return &authnv1.UserInfo{
+		Username: accountUser(keyOf(t.account)),
+		Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:" + t.account.GetNamespace(), authenticated},
+	}, nil
+}
+
+func accountUser(k key) string { return "system:serviceaccount:" + k.namespace + ":" + k.name }
+
+func (e *embedded) allows(_ context.Context, user *authnv1.UserInfo, _ authzv1.ResourceAttributes) (bool, error) {
+	return e.admin(user), nil
+}
+
+func (e *embedded) admin(user *authnv1.UserInfo) bool {
+	isUser := func(s rbacv1.Subject) bool {
+		return s.Kind == rbacv1.UserKind && s.Name == user.Username ||
+			s.Kind == rbacv1.GroupKind && slices.Contains(user.Groups, s.Name) ||
+			s.Kind == rbacv1.ServiceAccountKind && accountUser(key{s.Namespace, s.Name}) == user.Username
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, binding := range e.store.objects[bindings] {
+		if slices.ContainsFunc(binding.(*rbacv1.ClusterRoleBinding).Subjects, isUser) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *embedded) serve(w http.ResponseWriter, r *http.Request, user *authnv1.UserInfo) {
+	if err := e.route(w, r, user); err != nil {
+		writeError(w, err)
+	}
+}
+
+func (e *embedded) route(w http.ResponseWriter, r *http.Request, user *authnv1.UserInfo) error {
+	what, isResource := parseRequest(r)
+	switch {
+	case impersonates(r):
+		return unsupported(http.StatusBadRequest, "impersonation")
+	case !isResource:
+		return e.document(w, r, user)
+	case user == nil:
+		return forbidden(nil, what)
+	}
+	i := slices.IndexFunc(resources, func(r *resource) bool {
+		return r.Group == what.Group && r.Version == what.Version && r.Resource == what.Resource && (r.namespaced || what.Namespace == "")
+	})
+	if i < 0 {
+		return unsupported(http.StatusNotFound, r.URL.Path)
+	}
+	res := resources[i]
+	if res != accessReviews && res != selfReviews && !e.admin(user) {
+		return forbidden(user, what)
+	}
+	switch {
+	case res == serviceAccounts && what.Subresource == "token" && what.Verb == "create":
+		return e.requestToken(w, r, key{what.Namespace, what.Name})
+	case what.Subresource != "" || !slices.Contains(res.verbs, what.Verb):
+		return unsupported(http.StatusMethodNotAllowed, what.Verb+" on "+strings.TrimSuffix(what.Resource+"/"+what.Subresource, "/"))
+	case what.Verb == "create":
+		return e.create(w, r, res, what.Namespace, user)
+	case what.Verb == "delete":
+		return e.delete(w, r, res, key{what.Namespace, what.Name})
+	case what.Verb == "get":
+		return e.get(w, r, res, key{what.Namespace, what.Name})
+	}
+	matches, err := selection(r, res, what.Namespace)
+	if err != nil {
+		return apierrors.NewBadRequest(err.Error())
+	}
+	if what.Verb == "watch" {
+		return e.watch(w, r, res, matches)
+	}
+	return e.list(w, r, res, matches)
+}
+
+// document serves the paths that are not resources.
+func (e *embedded) document(w http.ResponseWriter, r *http.Request, user *authnv1.UserInfo) error {
+	path := strings.TrimSuffix(r.URL.Path, "/")
+	switch found := discovery(path); {
+	case r.Method != http.MethodGet:
+		return unsupported(http.StatusMethodNotAllowed, r.Method+" "+r.URL.Path)
+	case path == "/version":
+		writeJSON(w, http.StatusOK, kubeVersion(e.cluster.Version))
+	case path == "/healthz" || path == "/livez" || path == "/readyz":
+		_, _ = io.WriteString(w, "ok") // The client has gone.
+	case user == nil:
+		return forbidden(nil, authzv1.ResourceAttributes{Verb: "get", Resource: r.URL.Path})
+	case found == nil:
+		return unsupported(http.StatusNotFound, r.URL.Path)
+	default:
+		writeJSON(w, http.StatusOK, found)
+	}
+	return nil
+}
+
+// unsupported says that a real cluster would have done what was asked.
+func unsupported(code int, what string) error {
+	err := apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "", 0, false)
+	err.ErrStatus.Message = fmt.Sprintf("the sandbox's embedded API does not support %s; `rosebed sandbox serve --control-plane real` runs a full one", what)
+	return err
+}

@@ -1,0 +1,150 @@
+package guest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	authnv1 "k8s.io/api/authentication/v1"
+	authzv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+)
+
+const authenticated = "system:authenticated"
+
+// object is any Kubernetes object.
+type object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// key names an object within its resource.
+type key struct{ namespace, name string }
+
+func keyOf(obj object) key { return key{obj.GetNamespace(), obj.GetName()} }
+
+// resource is a kind of object that the embedded API serves.
+type resource struct {
+	schema.GroupVersionResource
+	// zero is an empty object of the kind.
+	zero       object
+	short      string
+	namespaced bool
+	verbs      []string
+}
+
+var (
+	readOnly  = []string{"get", "list", "watch"}
+	writable  = []string{"create", "delete", "get", "list", "watch"}
+	askedOnly = []string{"create"}
+
+	namespaces      = &resource{corev1.SchemeGroupVersion.WithResource("namespaces"), &corev1.Namespace{}, "ns", false, writable}
+	serviceAccounts = &resource{corev1.SchemeGroupVersion.WithResource("serviceaccounts"), &corev1.ServiceAccount{}, "sa", true, writable}
+	secrets         = &resource{corev1.SchemeGroupVersion.WithResource("secrets"), &corev1.Secret{}, "", true, writable}
+	bindings        = &resource{rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), &rbacv1.ClusterRoleBinding{}, "", false, writable}
+	accessReviews   = &resource{authzv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews"), &authzv1.SelfSubjectAccessReview{}, "", false, askedOnly}
+	selfReviews     = &resource{authnv1.SchemeGroupVersion.WithResource("selfsubjectreviews"), &authnv1.SelfSubjectReview{}, "", false, askedOnly}
+
+	resources = []*resource{
+		namespaces, serviceAccounts, secrets, bindings, accessReviews, selfReviews,
+		{corev1.SchemeGroupVersion.WithResource("nodes"), &corev1.Node{}, "no", false, readOnly},
+		{corev1.SchemeGroupVersion.WithResource("pods"), &corev1.Pod{}, "po", true, readOnly},
+		{corev1.SchemeGroupVersion.WithResource("events"), &corev1.Event{}, "ev", true, readOnly},
+		{configv1.GroupVersion.WithResource("clusteroperators"), &configv1.ClusterOperator{}, "co", false, readOnly},
+		{configv1.GroupVersion.WithResource("clusterversions"), &configv1.ClusterVersion{}, "", false, readOnly},
+	}
+)
+
+// typed sets the kind of one of the served objects, and returns its resource.
+func typed(obj object) *resource {
+	r := resources[slices.IndexFunc(resources, func(r *resource) bool { return reflect.TypeOf(r.zero) == reflect.TypeOf(obj) })]
+	obj.GetObjectKind().SetGroupVersionKind(r.GroupVersion().WithKind(r.kind()))
+	return r
+}
+
+func (r *resource) kind() string { return reflect.TypeOf(r.zero).Elem().Name() }
+
+func (r *resource) new() object {
+	obj := r.zero.DeepCopyObject().(object)
+	typed(obj)
+	return obj
+}
+
+func (r *resource) path(k key) string {
+	path := groupPath(r.GroupVersion())
+	if k.namespace != "" {
+		path += "/namespaces/" + k.namespace
+	}
+	return strings.TrimSuffix(path+"/"+r.Resource+"/"+k.name, "/")
+}
+
+func groupPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+// selectable returns the fields that a field selector may name.
+func selectable(obj object) fields.Set {
+	set := fields.Set{"metadata.name": obj.GetName(), "metadata.namespace": obj.GetNamespace()}
+	switch o := obj.(type) {
+	case *corev1.Event:
+		set["type"], set["reason"] = o.Type, o.Reason
+		set["involvedObject.kind"], set["involvedObject.uid"] = o.InvolvedObject.Kind, string(o.InvolvedObject.UID)
+		set["involvedObject.name"], set["involvedObject.namespace"] = o.InvolvedObject.Name, o.InvolvedObject.Namespace
+	case *corev1.Pod:
+		set["status.phase"], set["spec.nodeName"] = string(o.Status.Phase), o.Spec.NodeName
+	case *corev1.Node:
+		set["spec.unschedulable"] = strconv.FormatBool(o.Spec.Unschedulable)
+	case *corev1.Secret:
+		set["type"] = string(o.Type)
+	}
+	return set
+}
+
+// discovery returns the document at path, or nil if there is none.
+func discovery(path string) runtime.Object {
+	meta := func(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
+	groups := &metav1.APIGroupList{TypeMeta: meta("APIGroupList")}
+	list := &metav1.APIResourceList{TypeMeta: meta("APIResourceList")}
+	for _, r := range resources {
+		gv := metav1.GroupVersionForDiscovery{GroupVersion: r.GroupVersion().String(), Version: r.Version}
+		if r.Group != "" && !slices.ContainsFunc(groups.Groups, func(g metav1.APIGroup) bool { return g.Name == r.Group }) {
+			groups.Groups = append(groups.Groups, metav1.APIGroup{Name: r.Group, Versions: []metav1.GroupVersionForDiscovery{gv}, PreferredVersion: gv})
+		}
+		if path == groupPath(r.GroupVersion()) {
+			list.GroupVersion = gv.GroupVersion
+			list.APIResources = append(list.APIResources, metav1.APIResource{
+				Name: r.Resource, SingularName: strings.ToLower(r.kind()), Kind: r.kind(),
+				ShortNames: strings.Fields(r.short), Namespaced: r.namespaced, Verbs: r.verbs,
+			})
+		}
+	}
+	switch {
+	case path == "/api":
+		return &metav1.APIVersions{TypeMeta: meta("APIVersions"), Versions: []string{"v1"}}
+	case path == "/apis":
+		return groups
+	case list.GroupVersion != "":
+		return list
+	}
+	return nil
+}
+
+// kubeVersion is the Kubernetes in an OpenShift release: 4.17 has 1.30.
+func kubeVersion(openshift string) version.Info {
+	minor := 20
+	_, _ = fmt.Sscanf(openshift, "4.%d", &minor) // Another major version keeps the default.
+	minor += 13
+	return version.Info{Major: "1", Minor: strconv.Itoa(minor), GitVersion: fmt.Sprintf("v1.%d.0+sandbox", minor), Platform: "linux/amd64"}
+}
