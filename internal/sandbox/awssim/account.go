@@ -1,0 +1,138 @@
+// Package awssim emulates one AWS account: the STS, IAM, EC2, load balancing
+// and Service Quotas calls that a ROSA cluster's life involves.
+package awssim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// The emulated account. Regions other than Region are empty.
+const (
+	AccountID = "123456789012"
+	Region    = "us-east-1"
+	CallerARN = iamARN + "user/ci"
+
+	iamARN = "arn:aws:iam::" + AccountID + ":"
+)
+
+// Tags are a resource's tags.
+type Tags map[string]string
+
+// Options change how the account answers.
+type Options struct {
+	// IAMLag is how long a new role or provider stays invisible.
+	IAMLag time.Duration
+	// PageSize, if set, caps every page, as AWS may at any time.
+	PageSize int
+}
+
+// Account is the state of the emulated account. It is safe for concurrent use.
+type Account struct {
+	opts Options
+
+	mu        sync.Mutex
+	serial    int
+	roles     map[string]*role     // by name in lower case, as IAM compares them
+	providers map[string]*provider // by URL without its scheme
+	resources map[Kind]map[string]*Resource
+	quotas    map[Quota]int
+	subnets   []string
+	initial   map[Item]bool
+}
+
+// New returns an account that is ready for ROSA: it has one set of account
+// roles, and a VPC with a private and a public subnet in each of three zones.
+func New(opts Options) *Account {
+	a := &Account{
+		opts:      opts,
+		roles:     map[string]*role{},
+		providers: map[string]*provider{},
+		resources: map[Kind]map[string]*Resource{},
+		quotas:    map[Quota]int{},
+		initial:   map[Item]bool{},
+	}
+	a.AddAccountRoles(AccountRolePrefix)
+	a.subnets = a.AddVPC()
+	for _, item := range a.Inventory() {
+		a.initial[item] = true
+	}
+	return a
+}
+
+// Subnets are the ids of the first VPC's subnets: three private, then three public.
+func (a *Account) Subnets() []string { return slices.Clone(a.subnets) }
+
+// Item is one thing in the account.
+type Item struct {
+	Kind Kind
+	ID   string
+	// Cluster is the id of the cluster that it was made for, if any.
+	Cluster string
+}
+
+// Inventory lists, in no order, what exists now and did not at the start.
+// Networks are left out, since no call creates them.
+func (a *Account) Inventory() []Item {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var items []Item
+	for _, r := range a.roles {
+		items = append(items, Item{KindRole, r.Name, r.cluster})
+	}
+	for _, p := range a.providers {
+		items = append(items, Item{KindProvider, p.arn(), p.cluster})
+	}
+	for kind, byID := range a.resources {
+		for _, r := range byID {
+			switch kind {
+			case kindVPC, kindRouteTable:
+			case kindSubnet:
+				for key := range r.Tags {
+					if id, ok := strings.CutPrefix(key, clusterTagPrefix); ok {
+						items = append(items, Item{KindSubnetTag, r.ID + "/" + key, id})
+					}
+				}
+			default:
+				if r.State != stateTerminated {
+					items = append(items, Item{kind, r.ID, r.cluster()})
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(items, func(item Item) bool { return a.initial[Item{Kind: item.Kind, ID: item.ID}] })
+}
+
+// newID returns an id in EC2's form. Ids sort in the order of their making.
+func (a *Account) newID(prefix string) string {
+	a.serial++
+	return fmt.Sprintf("%s-%017x", prefix, a.serial)
+}
+
+// with returns a copy of t that also holds more.
+func (t Tags) with(more Tags) Tags {
+	all := make(Tags, len(t)+len(more))
+	maps.Copy(all, t)
+	maps.Copy(all, more)
+	return all
+}
+
+// maxTags is the limit on one resource's tags, in every service here.
+const maxTags = 50
+
+// tag is a tag in the query protocol; EC2 spells its fields in lower case.
+type tag struct{ Key, Value string }
+
+func (t Tags) sorted() []tag {
+	list := make([]tag, 0, len(t))
+	for k, v := range t {
+		list = append(list, tag{k, v})
+	}
+	slices.SortFunc(list, func(x, y tag) int { return cmp.Compare(x.Key, y.Key) })
+	return list
+}
