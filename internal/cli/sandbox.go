@@ -1,7 +1,103 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/sandbox/scenario"
+)
+
+const sandboxExample = `  rosebed sandbox serve --env-file sandbox.env --speed 100 &
+  until [ -s sandbox.env ]; do sleep 0.1; done; . ./sandbox.env
+  rosebed up demo && rosebed down demo
+  rosebed sandbox inventory`
 
 func (a *app) sandboxCommand() *cobra.Command {
-	return &cobra.Command{Use: "sandbox", Short: "Emulate OCM, AWS and clusters offline"}
+	cmd := &cobra.Command{
+		Use:     "sandbox",
+		Short:   "Emulate OCM, AWS and clusters offline",
+		Example: sandboxExample,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(a.sandboxServeCommand(), a.sandboxInventoryCommand())
+	return cmd
+}
+
+func (a *app) sandboxServeCommand() *cobra.Command {
+	var opts sandbox.Options
+	var envFile string
+	cmd := &cobra.Command{
+		Use:   "serve --env-file FILE",
+		Short: "Run the emulator until it is interrupted",
+		Long: "Run the emulator until it is interrupted. Once it is listening it writes FILE,\n" +
+			"which points rosebed, rosa and the AWS tools at it when a shell sources it.\n\n" +
+			"Scenarios:\n  " + strings.Join(scenario.Names(), "\n  "),
+		Example: sandboxExample + `
+
+  rosebed sandbox serve --env-file sandbox.env --scenario install-error,quick \
+    --fault 'POST /clusters=drop-after,count=1' --fault 'aws=throttle,rate=0.1'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if opts.Speed == 0 {
+				return fail.Permanentf("speed: must be above 0")
+			}
+			s, err := sandbox.Start(opts)
+			if err != nil {
+				return err
+			}
+			if err := renameio.WriteFile(envFile, s.EnvFile(), 0o600); err != nil {
+				return errors.Join(fail.Permanentf("write %s: %w", envFile, err), s.Close())
+			}
+			fmt.Fprintf(a.stderr, "%s\nThe sandbox is listening on %s at speed %v. To use it, source %s\n", sandbox.Notice, s.URL, opts.Speed, envFile)
+			<-cmd.Context().Done()
+			return s.Close()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&envFile, "env-file", "", "write the variables that lead to the sandbox to `FILE`")
+	flags.StringVar(&opts.Listen, "listen", "localhost:8000", "loopback `ADDRESS`; 127.0.0.1:0 picks a port")
+	flags.StringVar(&opts.Scenario, "scenario", "", "`NAME` or file; with commas, one for each successive cluster (default: the recorded run nearest its version)")
+	flags.Float64Var(&opts.Speed, "speed", 1, "play scenarios `N` times as fast")
+	flags.StringArrayVar(&opts.Faults, "fault", nil, "inject a fault, `TARGET=ACTION[,OPTION]`; may be repeated")
+	flags.StringVar(&opts.ControlPlane, "control-plane", "embedded", "`KIND` of each cluster's API: embedded, or real for kube-apiserver and etcd")
+	flags.DurationVar(&opts.Latency, "latency", 0, "delay every OCM and AWS call")
+	flags.DurationVar(&opts.IAMLag, "iam-lag", 0, "keep new roles and providers invisible for this long")
+	cobra.CheckErr(cmd.MarkFlagRequired("env-file"))
+	return cmd
+}
+
+func (a *app) sandboxInventoryCommand() *cobra.Command {
+	return a.withOutput(&cobra.Command{
+		Use:     "inventory",
+		Short:   "List what exists in the sandbox at OCM_URL and did not at its start",
+		Example: `  test "$(rosebed sandbox inventory -o json)" = '[]'   # nothing leaked`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			items, err := sandbox.FetchInventory(cmd.Context(), os.Getenv("OCM_URL"))
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(a.stderr, sandbox.Notice)
+			return a.print(items, func(w io.Writer) error {
+				if len(items) == 0 {
+					fmt.Fprintln(a.stderr, "The sandbox is as it started.")
+					return nil
+				}
+				rows := [][]string{{"KIND", "ID", "CLUSTER"}}
+				for _, item := range items {
+					rows = append(rows, []string{item.Kind, item.ID, item.Cluster})
+				}
+				return writeTable(w, rows)
+			})
+		},
+	})
 }

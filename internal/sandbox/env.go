@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/sandbox/awssim"
+	"github.com/rosebed/rosebed/internal/sandbox/ocmsim"
+)
+
+// Env returns, as KEY=VALUE, the variables that point rosebed, rosa and the AWS
+// tools at the sandbox.
+func (s *Server) Env() []string { return slices.Clone(s.env) }
+
+// Getenv returns the value of one of Env's variables.
+func (s *Server) Getenv(key string) string {
+	for _, pair := range s.env {
+		if value, ok := strings.CutPrefix(pair, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Unset names the variables that would beat Env's: those that hold real
+// credentials, lead to a real service, or describe a real account.
+func Unset() []string {
+	return []string{
+		"OCM_TOKEN", "OCM_CLIENT_ID", "OCM_CLIENT_SECRET", "OCM_KEYRING",
+		"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN",
+		"AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+		"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT",
+		"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL_IAM", "AWS_ENDPOINT_URL_EC2", "AWS_ENDPOINT_URL_SERVICE_QUOTAS",
+		"AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING", "AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2",
+		"ROSEBED_KONFLUX_SECRET", "ROSEBED_HUB", "ROSEBED_POOL", "ROSEBED_CLUSTER_CA",
+		"ROSEBED_REGION", "ROSEBED_SUBNETS", "ROSEBED_BILLING_ACCOUNT", "ROSEBED_OIDC_CONFIG_ID", "ROSEBED_OPERATOR_ROLE_PREFIX",
+		"ROSEBED_ACCOUNT_ROLE_PREFIX", "ROSEBED_INSTALLER_ROLE_ARN", "ROSEBED_SUPPORT_ROLE_ARN", "ROSEBED_WORKER_ROLE_ARN",
+	}
+}
+
+// EnvFile is Unset and Env as a script for a POSIX shell to source.
+func (s *Server) EnvFile() []byte {
+	script := fmt.Appendf(nil, "# rosebed sandbox. %s\n", Notice)
+	for _, key := range Unset() {
+		script = fmt.Appendf(script, "unset %s\n", key)
+	}
+	for _, pair := range s.env {
+		key, value, _ := strings.Cut(pair, "=")
+		script = fmt.Appendf(script, "export %s=%s\n", key, shellWord(value))
+	}
+	return script
+}
+
+func shellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+	if strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// writeSettings writes the files that Env names.
+func (s *Server) writeSettings() (err error) {
+	if s.dir, err = os.MkdirTemp("", "rosebed-sandbox-"); err != nil {
+		return err
+	}
+	path := func(name string) string { return filepath.Join(s.dir, name) }
+	token, tokenURL := s.OCM.Token(ocmsim.Owner), s.URL+ocmsim.TokenPath
+	s.env = []string{
+		"OCM_URL=" + s.URL,
+		"OCM_TOKEN_URL=" + tokenURL,
+		"OCM_CONFIG=" + path("ocm.json"),
+		"ROSA_TOKEN=" + token,
+		"SANDBOX_ACCESS_TOKEN=" + s.OCM.AccessToken(ocmsim.Owner),
+		"AWS_ENDPOINT_URL=" + s.URL,
+		"AWS_REGION=" + awssim.Region,
+		"AWS_DEFAULT_REGION=" + awssim.Region,
+		"AWS_ACCESS_KEY_ID=SANDBOXACCESSKEYID00",
+		"AWS_SECRET_ACCESS_KEY=emulated-secret-access-key",
+		"AWS_CONFIG_FILE=" + path("aws-config"),
+		"AWS_SHARED_CREDENTIALS_FILE=" + path("aws-credentials"),
+		"AWS_EC2_METADATA_DISABLED=true",
+		"SANDBOX_CLUSTER_CA=" + path("cluster-ca.pem"),
+		"ROSEBED_CONFIG=" + path("rosebed.yaml"),
+	}
+	// rosa knows a local OCM only by the name localhost.
+	login, err := json.Marshal(struct {
+		URL      string `json:"url"`
+		TokenURL string `json:"token_url"`
+		ClientID string `json:"client_id"`
+		Token    string `json:"refresh_token"`
+	}{strings.Replace(s.URL, "127.0.0.1", "localhost", 1), tokenURL, "cloud-services", token})
+	if err != nil {
+		return err
+	}
+	for name, content := range map[string][]byte{
+		"ocm.json": login, "aws-config": nil, "aws-credentials": nil,
+		"cluster-ca.pem": s.guests.CA(), "rosebed.yaml": s.config(path("cluster-ca.pem")),
+	} {
+		if err := os.WriteFile(path(name), content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// config is rosebed's settings for this sandbox. Waits shrink with its speed,
+// down to floors that a busy machine does not trip.
+func (s *Server) config(ca string) []byte {
+	yaml := fmt.Appendf(nil, "# rosebed sandbox. %s\nregion: %s\nsubnets: [%s]\ncluster-ca: %q\n", Notice, awssim.Region, strings.Join(s.Subnets(), ", "), ca)
+	for _, wait := range []struct {
+		key         string
+		real, floor time.Duration
+	}{
+		{"poll", 5 * time.Second, 20 * time.Millisecond},
+		{"settle", 10 * time.Second, 50 * time.Millisecond},
+		{"retry-for", 10 * time.Minute, 20 * time.Second},
+		{"install-timeout", 30 * time.Minute, time.Minute},
+		{"health-timeout", 25 * time.Minute, time.Minute},
+		{"timeout", 75 * time.Minute, time.Minute},
+		{"down-timeout", 45 * time.Minute, time.Minute},
+		{"grace", time.Hour, 2 * time.Second},
+	} {
+		yaml = fmt.Appendf(yaml, "%s: %s\n", wait.key, max(s.scale(wait.real), wait.floor).Round(time.Millisecond))
+	}
+	return yaml
+}
