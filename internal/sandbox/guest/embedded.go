@@ -120,6 +120,9 @@ func (e *embedded) route(w http.ResponseWriter, r *http.Request, user *authnv1.U
 	switch {
 	case res == serviceAccounts && what.Subresource == "token" && what.Verb == "create":
 		return e.requestToken(w, r, key{what.Namespace, what.Name})
+	case what.Resource == "pods" && what.Subresource == "log":
+		// The front has answered for every pod that exists.
+		return apierrors.NewNotFound(res.GroupResource(), what.Name)
 	case what.Subresource != "" || !slices.Contains(res.verbs, what.Verb):
 		return unsupported(http.StatusMethodNotAllowed, what.Verb+" on "+strings.TrimSuffix(what.Resource+"/"+what.Subresource, "/"))
 	case what.Verb == "create":
