@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
-	"time"
 )
 
 // LogKind picks one of a cluster's two logs.
@@ -32,7 +31,6 @@ func (c *Client) Log(ctx context.Context, id string, kind LogKind) (string, erro
 // NodePool is a group of workers in one subnet.
 type NodePool struct {
 	ID          string `json:"id"`
-	Zone        string `json:"availability_zone"`
 	Replicas    int    `json:"replicas"`
 	Autoscaling struct {
 		Min int `json:"min_replica"`
@@ -47,43 +45,6 @@ type NodePool struct {
 // NodePools lists a cluster's node pools.
 func (c *Client) NodePools(ctx context.Context, id string) ([]NodePool, error) {
 	return sublist[NodePool](ctx, c, clusterPath(id)+"/node_pools")
-}
-
-// SupportLimit is a reason for which Red Hat has limited a cluster's support.
-type SupportLimit struct {
-	Summary string `json:"summary"`
-	Details string `json:"details"`
-}
-
-// SupportLimits lists them.
-func (c *Client) SupportLimits(ctx context.Context, id string) ([]SupportLimit, error) {
-	return sublist[SupportLimit](ctx, c, clusterPath(id)+"/limited_support_reasons")
-}
-
-// InflightCheck is a check that OCM makes during an install.
-type InflightCheck struct {
-	Name    string          `json:"name"`
-	State   string          `json:"state"`
-	Details json.RawMessage `json:"details"`
-}
-
-// InflightChecks lists them.
-func (c *Client) InflightChecks(ctx context.Context, id string) ([]InflightCheck, error) {
-	return sublist[InflightCheck](ctx, c, clusterPath(id)+"/inflight_checks")
-}
-
-// Upgrade is a scheduled upgrade of the control plane.
-type Upgrade struct {
-	Version string    `json:"version"`
-	NextRun time.Time `json:"next_run"`
-	State   struct {
-		Value string `json:"value"`
-	} `json:"state"`
-}
-
-// Upgrades lists them.
-func (c *Client) Upgrades(ctx context.Context, id string) ([]Upgrade, error) {
-	return sublist[Upgrade](ctx, c, clusterPath(id)+"/control_plane/upgrade_policies")
 }
 
 // Document is one of OCM's replies about a cluster, to be saved as evidence.

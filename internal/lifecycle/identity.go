@@ -1,0 +1,139 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rosebed/rosebed/internal/aws"
+	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/preflight"
+	"github.com/rosebed/rosebed/internal/spec"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// identityMaker makes the provider and the roles of one identity.
+type identityMaker struct {
+	*Manager
+	id spec.Identity
+	// marks is nil for a shared identity, whose parts may exist and are never ours
+	// to delete.
+	marks map[string]string
+}
+
+// makeIdentity makes the attempt's own identity, or completes the shared one, and
+// puts its OIDC config in the plan.
+func (a *attempt) makeIdentity(ctx context.Context, plan *preflight.Plan) ([]ocm.OperatorRole, error) {
+	// No call is cut short for another's failure: a create that landed after the
+	// rollback had looked would be left behind.
+	late, cancel := linger(ctx, createLinger)
+	defer cancel()
+
+	maker := identityMaker{Manager: a.Manager}
+	if s := plan.Settings; s.SharedIdentity() {
+		a.say(timeline.KindStep, "checking the shared OIDC config and operator roles")
+		config, err := a.OCM.OIDCConfig(ctx, s.OIDCConfigID)
+		if ocm.IsNotFound(err) {
+			return nil, fail.Permanentf("oidc-config-id: OCM has no config %s; see `rosa list oidc-config`", s.OIDCConfigID)
+		} else if err != nil {
+			return nil, err
+		}
+		maker.id = spec.Identity{RolePrefix: s.OperatorRolePrefix, OIDCConfigID: config.ID, IssuerURL: config.IssuerURL}
+	} else {
+		a.say(timeline.KindStep, "making an OIDC config, its provider and %d operator roles", len(plan.Operators))
+		config, err := a.OCM.CreateOIDCConfig(late)
+		if err != nil {
+			return nil, fmt.Errorf("create the OIDC config: %w", err)
+		}
+		a.identity = spec.Identity{Name: a.req.Name, RolePrefix: spec.RolePrefix(a.req.Name, a.id), OIDCConfigID: config.ID, IssuerURL: config.IssuerURL}
+		maker.id, maker.marks = a.identity, a.Scope.IdentityTags(a.identity)
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	plan.Settings.OIDCConfigID = maker.id.OIDCConfigID
+
+	roles := make([]ocm.OperatorRole, len(plan.Operators))
+	var group errgroup.Group
+	group.Go(func() error { return maker.provider(late) })
+	for i, op := range plan.Operators {
+		group.Go(func() error {
+			role, err := maker.role(late, op, plan.Roles.Path())
+			roles[i] = ocm.OperatorRole{Name: op.Name, Namespace: op.Namespace, ARN: role.ARN}
+			return err
+		})
+	}
+	return roles, group.Wait()
+}
+
+func (k identityMaker) shared() bool { return k.marks == nil }
+
+func (k identityMaker) tags(tags map[string]string) map[string]string {
+	tags["red-hat-managed"] = "true"
+	maps.Copy(tags, k.marks)
+	return tags
+}
+
+func (k identityMaker) provider(ctx context.Context) error {
+	arn := k.Caller.ProviderARN(k.id.IssuerURL)
+	if k.shared() {
+		if _, err := k.AWS.GetOIDCProvider(ctx, arn); !aws.IsNotFound(err) {
+			return err
+		}
+	}
+	thumbprint, err := k.OCM.Thumbprint(ctx, k.id.OIDCConfigID)
+	if err != nil {
+		return err
+	}
+	err = k.AWS.CreateOIDCProvider(ctx, aws.OIDCProvider{
+		ARN: arn, URL: k.id.IssuerURL, ClientIDs: []string{"openshift", "sts.amazonaws.com"},
+		Thumbprints: []string{thumbprint}, Tags: k.tags(map[string]string{}),
+	})
+	if k.shared() && aws.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+func (k identityMaker) role(ctx context.Context, op ocm.Operator, path string) (role aws.Role, err error) {
+	name := spec.RoleName(k.id.RolePrefix, op.Namespace, op.Name)
+	if k.shared() {
+		if role, err = k.AWS.GetRole(ctx, name); err == nil {
+			return role, k.complete(ctx, role, op)
+		} else if !aws.IsNotFound(err) {
+			return role, err
+		}
+	}
+	role, err = k.AWS.CreateRole(ctx, aws.Role{
+		Name: name, Path: path,
+		TrustPolicy: op.TrustPolicy(k.Caller.Partition, k.Caller.ProviderARN(k.id.IssuerURL), k.id.IssuerURL),
+		Tags: k.tags(map[string]string{
+			"rosa_managed_policies": "true", "rosa_hcp_policies": "true",
+			"operator_namespace": op.Namespace, "operator_name": op.Name,
+		}),
+	})
+	switch {
+	case k.shared() && aws.IsAlreadyExists(err):
+		return role, k.complete(ctx, role, op)
+	case err != nil:
+		return role, err
+	}
+	return role, k.AWS.AttachRolePolicy(ctx, name, op.PolicyARN)
+}
+
+// complete checks a shared role, and attaches its policy if that is missing.
+func (k identityMaker) complete(ctx context.Context, role aws.Role, op ocm.Operator) error {
+	if !slices.Contains(role.Issuers(), k.id.IssuerURL) {
+		return fail.Permanentf("operator-role-prefix: the role %s does not trust %s, the issuer of OIDC config %s; give the prefix that was made for it",
+			role.Name, k.id.IssuerURL, k.id.OIDCConfigID)
+	}
+	attached, err := k.AWS.AttachedPolicies(ctx, role.Name)
+	if err != nil || slices.Contains(attached, op.PolicyARN) {
+		return err
+	}
+	return k.AWS.AttachRolePolicy(ctx, role.Name, op.PolicyARN)
+}

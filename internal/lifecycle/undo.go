@@ -1,0 +1,138 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/spec"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// wrecks are the clusters that one Up has deleted. They are awaited and swept in
+// the background, so that a replacement starts at once.
+type wrecks struct {
+	m      *Manager
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	wg   sync.WaitGroup
+	mu   sync.Mutex
+	errs []error
+}
+
+func (m *Manager) newWrecks(ctx context.Context) *wrecks {
+	w := &wrecks{m: m}
+	w.ctx, w.cancel = Detach(ctx, m.Abandon)
+	return w
+}
+
+// add returns once OCM has accepted c's deletion.
+func (w *wrecks) add(ctx context.Context, c *ocm.Cluster) error {
+	late, cancel := linger(ctx, deleteLinger)
+	defer cancel()
+	d, err := w.m.delete(late, c)
+	if err != nil {
+		return err
+	}
+	w.m.load(c.Marks().Name, c.Marks().Attempt).forget()
+	w.wg.Go(func() {
+		ctx, cancel := w.m.withDownTimeout(w.ctx)
+		defer cancel()
+		err := w.m.awaitGone(ctx, d)
+		if err == nil {
+			err = w.m.Sweeper().Cluster(ctx, c)
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.errs = append(w.errs, err)
+	})
+	return nil
+}
+
+func (w *wrecks) wait() error {
+	w.wg.Wait()
+	return errors.Join(w.errs...)
+}
+
+// stop leaves what remains to `down` or reap: a job does not wait for the wreck of
+// its first attempt.
+func (w *wrecks) stop() {
+	w.cancel()
+	w.wg.Wait()
+}
+
+// condemn deletes a failed cluster to make way for another, unless someone has
+// its credentials.
+func (a *attempt) condemn(ctx context.Context) error {
+	c, err := a.OCM.Cluster(ctx, a.result.Cluster.ID)
+	if ocm.IsNotFound(err) {
+		c = a.result.Cluster
+	} else if err != nil {
+		return err
+	}
+	if c.Marks().HandedOver {
+		return fmt.Errorf("the cluster was handed over before, so it is not replaced; `rosebed down %s` removes it", a.req.Name)
+	}
+	return a.wrecks.add(ctx, c)
+}
+
+// rollBack removes what the attempt made, under a deadline of its own, since the
+// end of the caller's may be why it failed.
+func (a *attempt) rollBack(keep bool) error {
+	if keep {
+		if a.result.Cluster != nil || a.identity.OIDCConfigID != "" {
+			a.say(timeline.KindWarning, "keeping what was made; `rosebed down %s` removes it", a.req.Name)
+		}
+		return nil
+	}
+	ctx, cancel := a.withDownTimeout(a.wrecks.ctx)
+	defer cancel()
+	err := a.undo(ctx)
+	if a.req.NoWait {
+		return err
+	}
+	return errors.Join(err, a.wrecks.wait())
+}
+
+func (a *attempt) undo(ctx context.Context) error {
+	late, cancel := linger(ctx, deleteLinger)
+	defer cancel()
+	c := a.result.Cluster
+	switch {
+	case a.result.Source == Adopted:
+		a.say(timeline.KindWarning, "this call did not make the cluster, so it is left; `rosebed down %s` removes it", a.req.Name)
+		return nil
+	case c != nil:
+		// The reread only looks for an adopter. If it fails, deleting is still right.
+		if latest, err := a.OCM.Cluster(late, c.ID); err == nil {
+			c = latest
+		}
+	case a.sent:
+		n, err := a.lookUp(late, a.req.Name)
+		if err != nil {
+			return fmt.Errorf("look for the cluster: %w", err)
+		}
+		c = first(n.ours, a.made)
+	}
+
+	if c == nil {
+		return a.undoIdentity(ctx)
+	}
+	if marks := c.Marks(); marks.Adopted && c.State != ocm.StateUninstalling {
+		a.say(timeline.KindWarning, "another call has adopted the cluster, so it is left to expire at %s", spec.Timestamp(marks.Expires))
+		return nil
+	}
+	return a.wrecks.add(ctx, c)
+}
+
+// undoIdentity is for an attempt that has no cluster.
+func (a *attempt) undoIdentity(ctx context.Context) error {
+	a.load(a.req.Name, a.id).forget()
+	if a.identity.OIDCConfigID == "" {
+		return nil
+	}
+	return a.Sweeper().Identity(ctx, a.identity)
+}
