@@ -1,0 +1,148 @@
+// Package command runs a user's own program against a cluster, without the
+// credentials that made it.
+package command
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// CannotStart is the exit code that shells give a command they could not run.
+const CannotStart = 126
+
+const (
+	// signalWait is how long a signalled command may hold up the cluster's deletion.
+	signalWait = 2 * time.Second
+	// stopWait is how long it may outlast that deletion.
+	stopWait = 10 * time.Second
+)
+
+// Spec is a program to run.
+type Spec struct {
+	Args []string
+	// Env is added to the process's own environment.
+	Env []string
+	// PassCredentials keeps the cloud's variables in that environment.
+	PassCredentials bool
+	// Forward lists the signals to pass on.
+	Forward []os.Signal
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Check fails if the program cannot be found, which is best known before a
+// cluster is made for it.
+func Check(program string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return fmt.Errorf("command: %w", err)
+	}
+	return nil
+}
+
+// WithoutCredentials drops the variables that hold, or lead to, OCM and AWS
+// credentials.
+func WithoutCredentials(env []string) []string {
+	harmless := []string{"AWS_REGION", "AWS_DEFAULT_REGION", "AWS_EC2_METADATA_DISABLED"}
+	prefixes := []string{"AWS_", "OCM_", "ROSA_TOKEN", "RHCS_", "ROSEBED_KONFLUX_SECRET"}
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains(harmless, name) && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+	})
+}
+
+// Running is a started program.
+type Running struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+}
+
+// Start starts the program.
+func Start(s Spec) (*Running, error) {
+	cmd := exec.Command(s.Args[0], s.Args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = s.Stdin, s.Stdout, s.Stderr, os.Environ()
+	if !s.PassCredentials {
+		cmd.Env = WithoutCredentials(cmd.Env)
+	}
+	cmd.Env = append(cmd.Env, s.Env...)
+
+	signals := make(chan os.Signal, 4)
+	if len(s.Forward) > 0 {
+		signal.Notify(signals, s.Forward...)
+	}
+	if err := cmd.Start(); err != nil {
+		signal.Stop(signals)
+		return nil, err
+	}
+	r := &Running{cmd, make(chan struct{})}
+	go func() {
+		for sig := range signals {
+			// The terminal sends Ctrl-C to the program too, and many take a second
+			// one as an order to skip their cleanup.
+			if sig != os.Interrupt || !inForeground() {
+				_ = cmd.Process.Signal(sig)
+			}
+		}
+	}()
+	go func() {
+		_ = cmd.Wait() // Wait reads the code from ProcessState.
+		signal.Stop(signals)
+		close(signals)
+		close(r.done)
+	}()
+	return r, nil
+}
+
+func inForeground() bool {
+	tty, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer tty.Close()
+	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}
+
+// Wait returns the program's exit code, or 128+N if signal N ended it. Once ctx
+// has ended it waits only a moment more, and returns ctx's cause.
+func (r *Running) Wait(ctx context.Context) (int, error) {
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		r.ends(signalWait)
+	}
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	if status, ok := r.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return r.cmd.ProcessState.ExitCode(), nil
+}
+
+// Stop kills the program if it does not end soon. A nil r has ended.
+func (r *Running) Stop() {
+	if r != nil && !r.ends(stopWait) {
+		_ = r.cmd.Process.Kill()
+		<-r.done
+	}
+}
+
+func (r *Running) ends(within time.Duration) bool {
+	select {
+	case <-r.done:
+		return true
+	case <-time.After(within):
+		return false
+	}
+}
