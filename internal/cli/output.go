@@ -41,6 +41,7 @@ func (a *app) withOutput(cmd *cobra.Command) *cobra.Command {
 
 // print writes a command's result: v as JSON, or whatever human writes.
 func (a *app) print(v any, human func(w io.Writer) error) error {
+	a.pause()
 	if a.format != formatJSON {
 		return human(a.stdout)
 	}

@@ -6,16 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/redact"
 	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/trace"
+	"github.com/rosebed/rosebed/internal/ui"
 )
 
 // app is what every command is handed.
@@ -24,13 +23,20 @@ type app struct {
 	// stdout takes the result and stderr the progress.
 	stdout, stderr io.Writer
 	format         format
+	// abandon is closed when the user interrupts a second time.
+	abandon chan struct{}
+	// view is the progress display, once a command has asked for one.
+	view *ui.Progress
+	// tracer records HTTP traffic, once a command with --trace has needed it.
+	tracer *trace.Recorder
 }
 
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	ctx, stop := notifyContext()
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, abandon: make(chan struct{})}
+	ctx, stop := a.notifyContext()
 	defer stop()
+	defer a.closeTrace()
 
 	root := a.root()
 	root.SetArgs(args)
@@ -59,10 +65,19 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		a.waitCommand(), a.explainCommand(), a.gatherCommand(), a.doctorCommand(),
-		a.reapCommand(), a.poolCommand(), a.sandboxCommand(),
-	)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Get a cluster and give it back", a.runCommand(), a.upCommand(), a.downCommand(), a.poolCommand())
+	group("Work with one", a.listCommand(), a.describeCommand(), a.logsCommand(), a.kubeconfigCommand(), a.extendCommand(), a.waitCommand())
+	group("Find out what happened", a.explainCommand(), a.gatherCommand())
+	group("Look after the account", a.doctorCommand(), a.reapCommand())
+	root.AddCommand(a.sandboxCommand(), a.versionCommand())
+	a.finishHelp(root)
 	return root
 }
 
@@ -83,14 +98,11 @@ func (e exitError) Unwrap() error { return e.err }
 
 // exit prints err and turns it into the documented exit code.
 func (a *app) exit(ctx context.Context, err error) int {
+	a.pause()
 	if err == nil {
 		return 0
 	}
-	prefix := "rosebed: "
-	for line := range strings.Lines(redact.String(err.Error())) {
-		fmt.Fprintln(a.stderr, prefix+text.Line(line))
-		prefix = "  "
-	}
+	a.complain(err)
 	var sig signalError
 	var coded exitError
 	switch {
@@ -104,28 +116,12 @@ func (a *app) exit(ctx context.Context, err error) int {
 	return 1
 }
 
-// signalError is the cause of a context that a signal ended.
-type signalError struct{ signal syscall.Signal }
-
-func (s signalError) Error() string { return "stopped by signal: " + s.signal.String() }
-
-var stopSignals = []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
-
-// notifyContext ends at the first stop signal. Later ones are swallowed: CI
-// sends several, and none may cut short the teardown that the first one began.
-func notifyContext() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, stopSignals...)
-	go func() {
-		select {
-		case sig := <-signals:
-			cancel(signalError{sig.(syscall.Signal)})
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() {
-		signal.Stop(signals)
-		cancel(nil)
+// complain prints err, with its later lines indented.
+func (a *app) complain(err error) {
+	a.pause()
+	prefix := "rosebed: "
+	for line := range strings.Lines(redact.String(err.Error())) {
+		fmt.Fprintln(a.stderr, prefix+text.Line(line))
+		prefix = "  "
 	}
 }

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rosebed/rosebed/internal/config"
+	"github.com/rosebed/rosebed/internal/ui"
+)
+
+func init() { cobra.EnableCommandSorting = false }
+
+// finishHelp gives cobra's own commands examples, and lists flags by section.
+func (a *app) finishHelp(root *cobra.Command) {
+	root.SetOut(a.stdout)
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(rosebed completion bash)"
+	for _, shell := range completion.Commands() {
+		shell.Example = fmt.Sprintf("  rosebed completion %s > rosebed.%[1]s", shell.Name())
+	}
+
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		width, _ := ui.Detect(a.stdout).Size()
+		_, err := fmt.Fprint(cmd.OutOrStderr(), usage(cmd, min(width, 120)))
+		return err
+	})
+}
+
+func usage(cmd *cobra.Command, width int) string {
+	var b strings.Builder
+	line := cmd.UseLine()
+	if cmd.HasAvailableSubCommands() {
+		line = cmd.CommandPath() + " COMMAND"
+	}
+	fmt.Fprintf(&b, "Usage:\n  %s\n\nExamples:\n%s\n", line, cmd.Example)
+
+	other := &cobra.Group{Title: "Commands:"}
+	if len(cmd.Groups()) > 0 {
+		other.Title = "More:"
+	}
+	for _, group := range append(cmd.Groups(), other) {
+		title := "\n" + group.Title + "\n"
+		for _, sub := range cmd.Commands() {
+			if sub.GroupID == group.ID && sub.IsAvailableCommand() {
+				fmt.Fprintf(&b, "%s  %-*s %s\n", title, sub.NamePadding(), sub.Name(), sub.Short)
+				title = ""
+			}
+		}
+	}
+
+	settings := false
+	for _, section := range append([]string{""}, config.Sections...) {
+		flags := &pflag.FlagSet{}
+		add := func(f *pflag.Flag) {
+			if strings.Join(f.Annotations[config.SectionAnnotation], "") == section && f.Name != "help" {
+				flags.AddFlag(f)
+			}
+		}
+		cmd.LocalFlags().VisitAll(add)
+		cmd.InheritedFlags().VisitAll(add)
+		if !flags.HasAvailableFlags() {
+			continue
+		}
+		if section == "" {
+			section = "Flags"
+		} else {
+			settings = true
+		}
+		fmt.Fprintf(&b, "\n%s:\n%s", section, flags.FlagUsagesWrapped(width))
+	}
+	if settings {
+		b.WriteString("\nA setting such as --retry-for can also be the variable ROSEBED_RETRY_FOR,\nor the key retry-for in rosebed.yaml.\n")
+	}
+	return b.String()
+}
