@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/health"
 )
 
 // Key names a pool or a claim. On a single machine Namespace is empty.
@@ -114,6 +115,8 @@ type Recipe struct {
 	// ID changes with the settings as given, and not with the patch that a minor
 	// version resolves to.
 	ID string `json:"id"`
+	// Rule is what healthy means for the cluster, to whoever checks it.
+	Rule health.Rule `json:"rule"`
 }
 
 // Credentials let a claimant into its cluster.
@@ -152,3 +155,18 @@ type Tenancy struct {
 	// TargetWait is the pool's at the time, and zero for a fixed size.
 	TargetWait time.Duration `json:"targetWait,omitempty"`
 }
+
+// ExpiryOfNew is the expiry of a cluster that is started now: late enough for
+// the longest claim to begin at its greatest age.
+func ExpiryOfNew(now time.Time, limits v1alpha1.Limits) time.Time {
+	return now.Add(limits.MaxAge + limits.MaxClaimTTL)
+}
+
+// slack absorbs the Kubernetes API's rounding of a claim's creation to the second.
+const slack = time.Second
+
+// Wait is how long the claim waited for its cluster.
+func (t *Tenancy) Wait() time.Duration { return max(t.BoundAt.Sub(t.CreatedAt), 0) }
+
+// Hit reports whether the cluster was warm when its claim was made.
+func (u *Usage) Hit() bool { return u.Claim != nil && u.ReadyAt.Before(u.Claim.CreatedAt.Add(slack)) }

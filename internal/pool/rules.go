@@ -272,23 +272,38 @@ func earlier(a, b time.Time) time.Time {
 
 // admit counts a claim against its namespace's cap, or says why it may not queue.
 func (r *Rules) admit(claim *v1alpha1.ClusterClaim, taken map[string]int) v1alpha1.Reason {
-	if r.Pool == nil {
-		return v1alpha1.ReasonPoolNotFound
+	if reason := refusal(r.Pool, claim); reason != "" {
+		return reason
 	}
-	namespaces := r.Pool.Spec.Namespaces
-	i := slices.IndexFunc(namespaces, func(n v1alpha1.NamespaceAccess) bool { return n.Name == claim.Namespace })
-	switch {
-	case i < 0 && claim.Namespace != r.Pool.Namespace:
-		return v1alpha1.ReasonNotAllowed
-	case lifetime(claim, r.limits) > r.limits.MaxClaimTTL:
-		return v1alpha1.ReasonTTLTooLong
-	case i >= 0 && namespaces[i].MaxClaims != nil:
-		if taken[claim.Namespace] >= *namespaces[i].MaxClaims {
+	if access := accessOf(r.Pool, claim); access != nil && access.MaxClaims != nil {
+		if taken[claim.Namespace] >= *access.MaxClaims {
 			return v1alpha1.ReasonNamespaceCap
 		}
 		taken[claim.Namespace]++
 	}
 	return ""
+}
+
+// refusal is why a pool, which may be nil, will never serve a claim as both stand.
+func refusal(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim) v1alpha1.Reason {
+	switch {
+	case p == nil:
+		return v1alpha1.ReasonPoolNotFound
+	case claim.Namespace != p.Namespace && accessOf(p, claim) == nil:
+		return v1alpha1.ReasonNotAllowed
+	case claim.Spec.TTL != nil && claim.Spec.TTL.Duration > p.Spec.Limits().MaxClaimTTL:
+		return v1alpha1.ReasonTTLTooLong
+	}
+	return ""
+}
+
+func accessOf(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim) *v1alpha1.NamespaceAccess {
+	for i := range p.Spec.Namespaces {
+		if p.Spec.Namespaces[i].Name == claim.Namespace {
+			return &p.Spec.Namespaces[i]
+		}
+	}
+	return nil
 }
 
 func lifetime(claim *v1alpha1.ClusterClaim, limits v1alpha1.Limits) time.Duration {

@@ -25,7 +25,7 @@ var (
 //
 // A method that takes an object succeeds only if the object's ResourceVersion,
 // or a cluster's Revision, is the stored one, and then updates that object in
-// place. All methods are safe for concurrent use. Package storetest checks the
+// place. All methods are safe for concurrent use. pooltest.Contract checks the
 // contract.
 type Store interface {
 	ClaimStore

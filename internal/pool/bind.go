@@ -1,0 +1,71 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+)
+
+// situations divides a snapshot by pool, with what the store alone can tell.
+func (s *Snapshot) situations(now time.Time) map[Key]*Situation {
+	all := map[Key]*Situation{}
+	of := func(key Key) *Situation {
+		if all[key] == nil {
+			all[key] = &Situation{Now: now, Key: key}
+		}
+		return all[key]
+	}
+	for _, p := range s.Pools {
+		of(KeyOf(p)).Pool = p
+	}
+	for _, claim := range s.Claims {
+		situation := of(PoolOf(claim))
+		situation.Claims = append(situation.Claims, claim)
+	}
+	for _, c := range s.Clusters {
+		situation := of(c.Pool)
+		situation.Clusters = append(situation.Clusters, c)
+	}
+	return all
+}
+
+// bind carries out a Bind, for the engine and for a claimant alike. Its first
+// write, to the cluster, decides: only one claim can win it. The rules finish a
+// bind that stops before the second.
+func bind(ctx context.Context, store Store, p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, c *Cluster, now time.Time) error {
+	if c.Phase == Warm {
+		c.Phase = Claimed
+		c.Claim = &Tenancy{Key: KeyOf(claim), UID: claim.UID, CreatedAt: claim.CreationTimestamp.Time, BoundAt: now}
+		if p.Spec.TargetWait != nil {
+			c.Claim.TargetWait = p.Spec.TargetWait.Duration
+		}
+		if err := store.PutCluster(ctx, c); err != nil {
+			return err
+		}
+	}
+	limits, info := p.Spec.Limits(), c.Info
+	claim.Status = v1alpha1.ClusterClaimStatus{
+		Phase: v1alpha1.ClaimBound, Cluster: &info, Conditions: claim.Status.Conditions, BoundAt: microTime(now),
+		ExpiresAt:    microTime(now.Add(lifetime(claim, limits))),
+		ExtendableTo: microTime(earlier(now.Add(limits.MaxClaimTTL), c.ExpiresAt)),
+	}
+	claim.Status.ExpiresAt = microTime(Expiry(claim))
+	message := "holds " + c.Name
+	if p.Status.Settings != "" && c.Recipe.ID != p.Status.Settings {
+		message += ", which was made before the pool's settings changed"
+	}
+	setReady(&claim.Status.Conditions, claim.Generation, v1alpha1.ReasonBound, message, now)
+	if err := store.Deliver(ctx, claim, c.Credentials); err != nil {
+		return fmt.Errorf("hand %s to %s: %w", c.Name, KeyOf(claim), err)
+	}
+	return nil
+}
+
+// microTime is t as it will read back from a store.
+func microTime(t time.Time) *metav1.MicroTime {
+	return new(metav1.NewMicroTime(t.Truncate(time.Microsecond)))
+}

@@ -1,0 +1,289 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/retry"
+)
+
+// Engine serves every pool in a Store. Only one may run on a store at a time.
+// Stopping it, however abruptly, loses nothing: the next takes up its installs
+// and deletions from the store.
+type Engine struct {
+	Store Store
+	Cloud Cloud
+	Probe Probe
+	// WarmUp, if set, prepares each cluster before it counts as warm.
+	WarmUp func(ctx context.Context, name string, credentials Credentials) error
+	// Poll scales all of the engine's waits. The default is retry.Default's.
+	Poll time.Duration
+	// Notify, if set, hears of what happens. It must be safe for concurrent use.
+	Notify func(Event)
+	// Metrics may be nil.
+	Metrics *Metrics
+
+	// passing is when the pass under way began, in Unix seconds, or 0.
+	passing atomic.Int64
+}
+
+// Event is something that a pool's owner or a claimant may want to know.
+type Event struct {
+	Key Key
+	// Pool is nil if there is no such pool, and Claim unless the event concerns one.
+	Pool  *v1alpha1.ClusterPool
+	Claim *v1alpha1.ClusterClaim
+	// Reason is one word in CamelCase.
+	Reason, Message string
+	Warning         bool
+}
+
+// The engine's waits, in polls. The comments give them at the default poll.
+const (
+	watchPolls    = 6   // 30s between checks of a warm cluster
+	retryPolls    = 12  // 1m before a refused or unanswered call is made again
+	patiencePolls = 60  // 5m for a broken cluster to recover, and a breaker's first pause
+	resolvePolls  = 120 // 10m between looks for a newer patch
+)
+
+// stuck is how long one pass may take before the engine counts as unhealthy.
+const stuck = 5 * time.Minute
+
+// Healthy returns an error if the engine is stuck, so that a restart may help.
+func (e *Engine) Healthy() error {
+	if began := e.passing.Load(); began != 0 && time.Since(time.Unix(began, 0)) > stuck {
+		return fmt.Errorf("the pool's store has not answered for %s", stuck)
+	}
+	return nil
+}
+
+// Run serves until ctx ends, and then returns nil. It outlasts every error but
+// a permanent one from the store.
+func (e *Engine) Run(ctx context.Context) error {
+	return e.run(ctx, &session{})
+}
+
+// Drain serves one deleted pool until only clusters that claims hold are left.
+func (e *Engine) Drain(ctx context.Context, key Key) error {
+	return cmp.Or(e.run(ctx, &session{only: &key}), context.Cause(ctx))
+}
+
+// session is the state of one run. Slow calls are made by workers, which hand
+// their results back as functions. All else happens in the loop's goroutine, and
+// no write to the store overlaps a Load.
+type session struct {
+	*Engine
+	// only is the one pool to serve, if it is set.
+	only    *Key
+	drained bool
+	poll    time.Duration
+
+	workers sync.WaitGroup
+	results chan func() (wake bool)
+	// checks bounds the probes under way.
+	checks chan struct{}
+
+	pools    map[Key]*poolState
+	clusters map[string]*clusterState
+	claims   map[types.UID]*claimState
+	lastPass time.Time
+	lastErr  string
+}
+
+func (e *Engine) run(ctx context.Context, s *session) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer s.workers.Wait()
+	defer cancel()
+	defer func() {
+		for key := range s.pools {
+			e.Metrics.forget(key)
+		}
+	}()
+	s.Engine, s.poll = e, cmp.Or(e.Poll, retry.Default.Poll)
+	s.results, s.checks = make(chan func() bool), make(chan struct{}, maxChecks)
+	s.pools, s.clusters, s.claims = map[Key]*poolState{}, map[string]*clusterState{}, map[types.UID]*claimState{}
+
+	changes := e.Store.Changes(ctx)
+	ticker := time.NewTicker(min(max(s.poll, 100*time.Millisecond), 5*time.Second))
+	defer ticker.Stop()
+	for {
+		e.passing.Store(time.Now().Unix())
+		err := s.pass(ctx)
+		e.passing.Store(0)
+		if ctx.Err() != nil || s.drained {
+			return nil
+		}
+		if fail.IsPermanent(err) {
+			return err
+		}
+		s.noteError(err)
+		s.sleep(ctx, changes, ticker.C)
+	}
+}
+
+// sleep takes in results until there is a reason for another pass.
+func (s *session) sleep(ctx context.Context, changes <-chan struct{}, tick <-chan time.Time) {
+	for wake := false; !wake; {
+		select {
+		case result := <-s.results:
+			wake = result()
+		case <-changes:
+			wake = true
+		case <-tick:
+			wake = true
+		case <-ctx.Done():
+			return
+		}
+	}
+	for {
+		select {
+		case result := <-s.results:
+			result()
+		default:
+			return
+		}
+	}
+}
+
+// work runs slow in a worker, and then the function that it returns in the loop.
+func (s *session) work(ctx context.Context, slow func() (result func() bool)) {
+	s.workers.Go(func() { s.hand(ctx, slow()) })
+}
+
+// hand drops a result once the engine is stopping, as it may be the stop's doing.
+func (s *session) hand(ctx context.Context, result func() bool) {
+	if ctx.Err() == nil {
+		select {
+		case s.results <- result:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *session) noteError(err error) {
+	if err == nil {
+		s.lastErr = ""
+		return
+	}
+	// Claimants cannot reach a store that the engine cannot, so silence means nothing.
+	for _, state := range s.claims {
+		state.heard = time.Time{}
+	}
+	if err.Error() != s.lastErr {
+		s.lastErr = err.Error()
+		s.notify(Event{Reason: "StoreFailed", Message: s.lastErr, Warning: true})
+	}
+}
+
+func (s *session) notify(e Event) {
+	if s.Notify != nil {
+		s.Notify(e)
+	}
+}
+
+func (s *session) polls(n int) time.Duration { return time.Duration(n) * s.poll }
+
+// pass looks at everything once, and does what the rules ask.
+func (s *session) pass(ctx context.Context) error {
+	snapshot, err := s.Store.Load(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	situations := snapshot.situations(now)
+	if s.only != nil {
+		maps.DeleteFunc(situations, func(key Key, _ *Situation) bool { return key != *s.only })
+		s.drained = situations[*s.only].drained()
+	}
+	s.track(snapshot, situations)
+
+	var errs []error
+	for _, situation := range situations {
+		errs = append(errs, s.serve(ctx, situation))
+	}
+	s.lastPass = now
+	return errors.Join(errs...)
+}
+
+// drained reports whether all that is left of a deleted pool is held by claims.
+func (s *Situation) drained() bool {
+	if s == nil || s.Pool == nil && len(s.Clusters) == 0 {
+		return true
+	}
+	return !slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.Phase != Claimed }) && len(Decide(*s)) == 0
+}
+
+// track keeps a state for each object in the snapshot, and for no other.
+func (s *session) track(snapshot *Snapshot, situations map[Key]*Situation) {
+	claims := make(map[types.UID]*claimState, len(snapshot.Claims))
+	for _, claim := range snapshot.Claims {
+		claims[claim.UID] = cmp.Or(s.claims[claim.UID], &claimState{seen: time.Now()})
+	}
+	clusters := make(map[string]*clusterState, len(snapshot.Clusters))
+	for _, c := range snapshot.Clusters {
+		clusters[c.Name] = cmp.Or(s.clusters[c.Name], &clusterState{})
+	}
+	s.claims, s.clusters = claims, clusters
+	maps.DeleteFunc(s.pools, func(key Key, state *poolState) bool {
+		gone := situations[key] == nil || state.uid != situations[key].uid()
+		if gone {
+			s.Metrics.forget(key)
+		}
+		return gone
+	})
+}
+
+func (s *Situation) uid() types.UID {
+	if s.Pool == nil {
+		return ""
+	}
+	return s.Pool.UID
+}
+
+// serve is one pool's part of a pass.
+func (s *session) serve(ctx context.Context, situation *Situation) error {
+	state, err := s.poolState(ctx, situation)
+	if err != nil {
+		return err
+	}
+	t := &turn{session: s, Situation: situation, state: state}
+	if err := t.settle(ctx); err != nil {
+		// The rules must not see a record that the store does not hold.
+		return ignoreRace(err)
+	}
+	before := t.prepare(ctx)
+	err = t.act(ctx, Decide(*t.Situation))
+	t.supervise(ctx)
+	return errors.Join(err, t.writeStatus(ctx, before))
+}
+
+// turn is one pool in one pass.
+type turn struct {
+	*session
+	*Situation
+	state *poolState
+}
+
+func (t *turn) event(reason string, warning bool, format string, args ...any) {
+	t.notify(Event{Key: t.Key, Pool: t.Pool, Reason: reason, Message: fmt.Sprintf(format, args...), Warning: warning})
+}
+
+// ignoreRace drops the error of a write that someone else's came before. The
+// store signals that change, so another pass follows.
+func ignoreRace(err error) error {
+	if errors.Is(err, ErrConflict) || errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

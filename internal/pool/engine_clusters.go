@@ -1,0 +1,278 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/spec"
+	"github.com/rosebed/rosebed/internal/text"
+)
+
+// clusterState is what a session knows of a cluster beyond the store.
+type clusterState struct {
+	// edits are results that the store does not hold yet. Each reports whether it
+	// changed the record, and may be applied again after a lost race.
+	edits []func(*Cluster) bool
+	// working is true while an install or a deletion runs, and cancel stops an install.
+	working bool
+	cancel  func()
+	retryAt time.Time
+	gone    bool
+
+	checking bool
+	// checked is when the last finished check began, and passed whether it passed.
+	checked time.Time
+	passed  bool
+	// awaited is true when a claim waits for the check under way.
+	awaited bool
+}
+
+// settle writes the workers' results to the store.
+func (t *turn) settle(ctx context.Context) error {
+	for _, c := range slices.Clone(t.Clusters) {
+		state, before := t.clusters[c.Name], *c
+		changed := false
+		for _, edit := range state.edits {
+			changed = edit(c) || changed
+		}
+		switch {
+		case state.gone:
+			if err := t.Store.RemoveCluster(ctx, c); err != nil {
+				return err
+			}
+			t.Clusters = slices.DeleteFunc(t.Clusters, func(other *Cluster) bool { return other == c })
+			t.event("ClusterGone", false, "%s is gone", c.Name)
+		case changed:
+			if err := t.save(ctx, c, before.Phase != c.Phase || before.Fault != c.Fault); err != nil {
+				return err
+			}
+		}
+		state.edits = nil
+	}
+	return nil
+}
+
+// save writes a cluster and, if its state is news, announces it.
+func (t *turn) save(ctx context.Context, c *Cluster, news bool) error {
+	if err := t.Store.PutCluster(ctx, c); err != nil || !news {
+		return err
+	}
+	switch {
+	case c.Phase == Deleting && c.Cause.failure():
+		t.event("ClusterFailed", true, "deleting %s (%s): %s", c.Name, c.Cause, c.Message)
+	case c.Phase == Deleting:
+		t.event("ClusterDeleting", false, "deleting %s (%s)", c.Name, c.Cause)
+	case c.Fault != "":
+		t.event("ClusterUnhealthy", true, "%s is %s, and is not handed out: %s", c.Name, c.Fault, c.Message)
+	case c.Phase == Warm:
+		t.event("ClusterWarm", false, "%s is warm, %s after its start", c.Name, text.Duration(t.Now.Sub(c.CreatedAt)))
+	}
+	if c.Phase == Deleting {
+		t.Metrics.retired(&c.Usage)
+	}
+	return nil
+}
+
+func (c Cause) failure() bool {
+	return slices.Contains([]Cause{CauseUnhealthy, CauseInstall, CauseWarmUp, CauseRefused, CauseNoRoom}, c)
+}
+
+func (c *Cluster) retire(cause Cause, now time.Time) {
+	c.Phase, c.Cause, c.RetiredAt, c.Credentials = Deleting, cause, now, Credentials{}
+}
+
+// clusterName starts like its pool's, and is short enough to be a domain prefix.
+func clusterName(pool string) string {
+	start, _, _ := strings.Cut(pool[:min(len(pool), 6)], ".")
+	if name := strings.TrimRight(start, "-") + "-" + spec.Random(); spec.ValidateName(name) == nil {
+		return name
+	}
+	return spec.NewName()
+}
+
+func (t *turn) newCluster(replacement bool) *Cluster {
+	return &Cluster{
+		Usage: Usage{Name: clusterName(t.Key.Name), Pool: t.Key, HourlyCost: t.state.hourlyCost, CreatedAt: t.Now},
+		Phase: Installing, Recipe: *t.state.recipe, Replacement: replacement, ExpiresAt: ExpiryOfNew(t.Now, t.Pool.Spec.Limits()),
+	}
+}
+
+func (t *turn) create(ctx context.Context, c *Cluster) error {
+	err := t.Store.PutCluster(ctx, c)
+	if err == nil {
+		t.event("ClusterStarted", false, "starting %s, version %s", c.Name, c.Recipe.Settings.Version)
+	}
+	return err
+}
+
+// supervise sees to it that each cluster has the worker that its phase calls for.
+func (t *turn) supervise(ctx context.Context) {
+	// The checks of a large pool are spread out, to at most twenty a second.
+	interval := max(t.polls(watchPolls), time.Duration(len(t.clusters))*50*time.Millisecond)
+	for _, c := range t.Clusters {
+		switch state := t.clusters[c.Name]; {
+		case state.working:
+			// Until OCM has answered a create, a deletion could come before it and miss it.
+			if c.Phase == Deleting && c.Accepted && state.cancel != nil {
+				state.cancel()
+			}
+		case t.Now.Before(state.retryAt):
+		case c.Phase == Installing:
+			t.install(ctx, *c, state)
+		case c.Phase == Deleting:
+			t.remove(ctx, *c, state)
+		case (c.Phase == Warm || c.Fault != "") && t.Now.Sub(state.checked) >= interval && len(t.checks) < maxChecks/2:
+			t.check(ctx, *c, state)
+		}
+	}
+}
+
+func (t *turn) install(ctx context.Context, c Cluster, state *clusterState) {
+	installing, cancel := context.WithCancel(ctx)
+	state.working, state.cancel = true, cancel
+	t.work(ctx, func() func() bool {
+		cause := CauseInstall
+		made, err := t.Cloud.Up(installing, c, func() {
+			t.hand(ctx, func() bool {
+				t.state.accepted(c.CreatedAt)
+				c.Accepted = true
+				state.edits = append(state.edits, func(c *Cluster) bool { c.Accepted = true; return true })
+				return true
+			})
+		})
+		if err == nil && t.WarmUp != nil {
+			began := time.Now()
+			cause, err = CauseWarmUp, t.WarmUp(installing, c.Name, made.Credentials)
+			t.Metrics.phase(t.Key, "warm-up", time.Since(began))
+		}
+		return func() bool {
+			if installing.Err() == nil {
+				state.edits = append(state.edits, t.installed(&c, state, made, cause, err))
+			}
+			cancel()
+			state.working, state.cancel = false, nil
+			return true
+		}
+	})
+}
+
+// installed tells the breaker how an install ended, and returns the record's edit.
+func (t *turn) installed(c *Cluster, state *clusterState, made Made, cause Cause, err error) func(*Cluster) bool {
+	now := time.Now()
+	switch {
+	case err == nil:
+		t.state.succeeded()
+		t.Metrics.installed(t.Key, made.Milestones, now.Sub(c.CreatedAt))
+	case errors.Is(err, ErrOutage):
+		t.state.hold(v1alpha1.ReasonOutage, err, now)
+		state.retryAt = now.Add(t.polls(retryPolls))
+	case errors.Is(err, fail.ErrNoRoom) && !c.Accepted:
+		cause = CauseNoRoom
+		t.state.hold(v1alpha1.ReasonNoRoom, err, now)
+	case errors.Is(err, fail.ErrNoRoom):
+		// This attempt cost money, so it counts towards the breaker too.
+		cause = CauseNoRoom
+		t.state.hold(v1alpha1.ReasonNoRoom, err, now)
+		t.state.failed(err, false, now)
+	case fail.IsPermanent(err):
+		cause = CauseRefused
+		t.state.failed(err, true, now)
+	default:
+		t.state.failed(err, false, now)
+	}
+	return func(c *Cluster) bool {
+		switch {
+		case c.Phase != Installing:
+			return false
+		case err == nil:
+			c.Phase, c.ReadyAt, c.Accepted, c.Message = Warm, now, true, ""
+			c.Info, c.Credentials, c.HourlyCost = made.Info, made.Credentials, cmp.Or(made.HourlyCost, c.HourlyCost)
+		case errors.Is(err, ErrOutage):
+			c.Message = brief(err)
+		default:
+			c.retire(cause, now)
+			c.Message = brief(err)
+		}
+		return true
+	}
+}
+
+// remove deletes a cluster, for as long as that takes. Until then it counts
+// towards maxSize, as it may be billing.
+func (t *turn) remove(ctx context.Context, c Cluster, state *clusterState) {
+	state.working = true
+	t.work(ctx, func() func() bool {
+		err := t.Cloud.Down(ctx, c)
+		return func() bool {
+			now := time.Now()
+			state.working, state.gone = false, err == nil
+			edit := func(c *Cluster) bool { c.GoneAt = now; return true }
+			switch {
+			case err != nil:
+				state.retryAt = now.Add(t.polls(retryPolls))
+				edit = func(c *Cluster) bool { c.Message = brief(err); return true }
+				t.Metrics.failed(t.Key, "delete-failed")
+				t.event("DeleteFailed", true, "%s is not gone yet, and will be tried again: %s", c.Name, brief(err))
+			case c.Accepted:
+				t.state.freed(now)
+				t.Metrics.phase(t.Key, "delete", now.Sub(c.RetiredAt))
+			}
+			state.edits = append(state.edits, edit)
+			return true
+		}
+	})
+}
+
+// maxChecks bounds the probes under way. Routine ones take at most half, which
+// leaves room for those that a claim waits on.
+const maxChecks = 32
+
+// vouchFor reports whether a cluster has just passed a check that began after a
+// claim was first seen. If not, it has one made.
+func (t *turn) vouchFor(ctx context.Context, c *Cluster, since time.Time) bool {
+	state := t.clusters[c.Name]
+	if state.passed && !state.checked.Before(since) && t.Now.Sub(state.checked) < 3*probeTimeout {
+		return true
+	}
+	state.awaited = true
+	t.check(ctx, *c, state)
+	return false
+}
+
+func (t *turn) check(ctx context.Context, c Cluster, state *clusterState) {
+	if state.checking {
+		return
+	}
+	select {
+	case t.checks <- struct{}{}:
+	default:
+		return
+	}
+	state.checking = true
+	t.work(ctx, func() func() bool {
+		began := time.Now()
+		fault, message := t.Probe(ctx, &c)
+		<-t.checks
+		// A new fault is recorded at once. OCM, which may be slow, is asked from the next check on.
+		if fault != "" && c.Fault != "" {
+			if lost, err := t.Cloud.Lost(ctx, c); err == nil && lost {
+				fault, message = Lost, "OCM no longer has it in working order"
+			}
+		}
+		return func() bool {
+			wake := state.awaited || fault != c.Fault
+			state.checking, state.awaited, state.checked, state.passed = false, false, began, fault == ""
+			state.edits = append(state.edits, func(stored *Cluster) bool {
+				// A claimant's check may be the later one.
+				return !stored.FaultSince.After(began) && stored.setFault(fault, brief(errors.New(message)), time.Now())
+			})
+			return wake
+		}
+	})
+}

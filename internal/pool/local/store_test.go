@@ -1,0 +1,77 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/pool"
+	"github.com/rosebed/rosebed/internal/pool/pooltest"
+)
+
+func newStore(t *testing.T) *Store { return Open(filepath.Join(t.TempDir(), "pools")) }
+
+func TestContract(t *testing.T) {
+	pooltest.Contract(t, func(t *testing.T) (pool.Store, string) { return newStore(t), "" })
+}
+
+func TestReadingMakesNothingAndWritingIsPrivate(t *testing.T) {
+	s := newStore(t)
+	b := pooltest.NewBed(t, s, "")
+	b.Load()
+	if _, err := os.Stat(s.dir); s.Served() || !errors.Is(err, os.ErrNotExist) {
+		t.Fatalf("after a read, the folder gives %v", err)
+	}
+	b.Claim("a")
+	for _, path := range []string{s.dir, s.path()} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s: %v, %v", path, info.Mode(), err)
+		}
+	}
+}
+
+func TestUnreadableFilesAreRefusedUntouched(t *testing.T) {
+	for want, spoil := range map[string]func(*Store) error{
+		"use a newer rosebed": func(s *Store) error {
+			return s.update(t.Context(), func(tx *bolt.Tx) error { return tx.Bucket([]byte(metaBucket)).Put(formatKey, []byte("2")) })
+		},
+		"is damaged": func(s *Store) error { return os.WriteFile(s.path(), bytes.Repeat([]byte("junk"), 1<<14), 0o600) },
+	} {
+		s := newStore(t)
+		b := pooltest.NewBed(t, s, "")
+		b.Apply(v1alpha1.ClusterPoolSpec{Size: new(1)})
+		b.Must(spoil(s))
+		before, _ := os.ReadFile(s.path())
+		_, readErr := s.Load(t.Context())
+		for _, err := range []error{readErr, s.CreateClaim(t.Context(), b.NewClaim("a")), b.Engine.Run(t.Context())} {
+			if !fail.IsPermanent(err) || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+		if after, _ := os.ReadFile(s.path()); !bytes.Equal(before, after) {
+			t.Errorf("%s: the file was changed", want)
+		}
+	}
+}
+
+func TestOneServerAtATime(t *testing.T) {
+	t.Parallel()
+	s := newStore(t)
+	err := s.Lead(t.Context(), func(ctx context.Context) error {
+		if !s.Served() {
+			t.Error("a led store is not served")
+		}
+		return Open(s.dir).Lead(ctx, func(context.Context) error { return nil })
+	})
+	if !errors.Is(err, ErrServed) || s.Served() {
+		t.Fatalf("a second server got %v, and afterwards Served is %v", err, s.Served())
+	}
+}
