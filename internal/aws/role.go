@@ -206,11 +206,7 @@ func (c *Client) deleteInlinePolicies(ctx context.Context, role string) error {
 }
 
 // IAMUsage is how full IAM is.
-type IAMUsage struct {
-	Roles, RolesQuota int
-	// Providers counts SAML providers as well as OIDC ones.
-	Providers int
-}
+type IAMUsage struct{ Roles, RolesQuota int }
 
 // IAMUsage reads the account summary.
 func (c *Client) IAMUsage(ctx context.Context) (IAMUsage, error) {
@@ -219,7 +215,7 @@ func (c *Client) IAMUsage(ctx context.Context) (IAMUsage, error) {
 		return IAMUsage{}, err
 	}
 	m := out.SummaryMap
-	return IAMUsage{Roles: int(m["Roles"]), RolesQuota: int(m["RolesQuota"]), Providers: int(m["Providers"])}, nil
+	return IAMUsage{Roles: int(m["Roles"]), RolesQuota: int(m["RolesQuota"])}, nil
 }
 
 func toIAMTags(tags map[string]string) []iamtypes.Tag {
