@@ -44,6 +44,8 @@ type Target struct {
 	WrapTransport func(http.RoundTripper) http.RoundTripper
 	// Retry paces and bounds the calls. A zero field takes retry.Default's.
 	Retry retry.Policy
+	// Namespace is that of the kubeconfig's context.
+	Namespace string
 
 	// loaded is the user's kubeconfig, which may authenticate in other ways.
 	loaded *rest.Config
@@ -65,9 +67,9 @@ type Client struct {
 	policy retry.Policy
 }
 
-// Silence stops client-go from logging to stderr, which belongs to the
+// silence stops client-go from logging to stderr, which belongs to the
 // progress display. Its errors reach callers anyway.
-var Silence = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+var silence = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
 // statusCodecs decode the API's error replies, and nothing else.
 var statusCodecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
@@ -76,23 +78,31 @@ var statusCodecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
 	return serializer.NewCodecFactory(scheme).WithoutConversion()
 })
 
-// Connect prepares a client, which the caller closes. It sends nothing yet.
-func Connect(t Target) (*Client, error) {
-	Silence()
-	config := &rest.Config{}
+// RESTConfig is t for other clients that are built on client-go. The server
+// does the rate limiting.
+func (t Target) RESTConfig() *rest.Config {
+	silence()
+	redact.Add(t.Token)
+	config := &rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: t.CA}}
 	if t.loaded != nil {
 		config = rest.CopyConfig(t.loaded)
-	} else if !strings.HasPrefix(t.Server, "https://") {
-		return nil, fail.Permanentf("the cluster's API URL %q is not https, so no credential is sent to it", t.Server)
 	}
-	redact.Add(t.Token)
 	config.Host, config.BearerToken = t.Server, t.Token
 	config.UserAgent = buildinfo.UserAgent()
 	config.WrapTransport = t.WrapTransport
-	config.NegotiatedSerializer = statusCodecs()
-	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	config.QPS = -1
+	return config
+}
+
+// Connect prepares a client, which the caller closes. It sends nothing yet.
+func Connect(t Target) (*Client, error) {
+	if t.loaded == nil && !strings.HasPrefix(t.Server, "https://") {
+		return nil, fail.Permanentf("the cluster's API URL %q is not https, so no credential is sent to it", t.Server)
+	}
+	config := t.RESTConfig()
+	config.NegotiatedSerializer = statusCodecs()
+	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
 
 	tlsConfig, err := t.tlsConfig(config)
 	if err != nil {

@@ -60,12 +60,17 @@ func Refused(err error) bool { return rejected(err) || untrusted(err) }
 func (c *Client) Briefly(ctx context.Context, try func() error) error {
 	return retry.Policy{Poll: c.policy.Poll, For: c.policy.Poll / 2}.Do(ctx, func() error {
 		err := try()
-		code := StatusCode(err)
-		if err == nil || Refused(err) || code != 0 && code != http.StatusTooManyRequests && code < http.StatusInternalServerError {
-			return err
+		if Passing(err) {
+			return retry.Again(err, retryAfter(err))
 		}
-		return retry.Again(err, retryAfter(err))
+		return err
 	})
+}
+
+// Passing reports whether a request that failed with err may succeed if it is repeated.
+func Passing(err error) bool {
+	code := StatusCode(err)
+	return err != nil && !Refused(err) && (code == 0 || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError)
 }
 
 // Reason words a failed request without the ports and URLs that differ from one

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -87,7 +88,7 @@ func IsOurKubeconfig(path string) bool {
 // the current one. Unlike kubectl it never falls back to the pod that it runs
 // in, which in CI is another cluster altogether.
 func LoadKubeconfig(path, context string) (Target, error) {
-	Silence()
+	silence()
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = path, nil
 	config, err := rules.Load()
@@ -99,6 +100,17 @@ func LoadKubeconfig(path, context string) (Target, error) {
 		return t, fail.Permanentf("kubeconfig %s: %w", strings.Join(rules.GetLoadingPrecedence(), ", "), err)
 	}
 	return t, nil
+}
+
+// InCluster is the cluster that runs this pod, and the pod's namespace.
+func InCluster() (Target, error) {
+	silence()
+	loaded, err := rest.InClusterConfig()
+	if err != nil {
+		return Target{}, fail.Permanentf("this is not a pod with a ServiceAccount token: %w", err)
+	}
+	namespace, err := os.ReadFile(filepath.Join(filepath.Dir(loaded.BearerTokenFile), "namespace"))
+	return Target{Server: loaded.Host, Token: loaded.BearerToken, Namespace: strings.TrimSpace(string(namespace)), loaded: loaded}, fail.Permanent(err)
 }
 
 // ParseKubeconfig is the inverse of Kubeconfig.
@@ -120,10 +132,12 @@ func targetOf(config *api.Config, context string) (Target, error) {
 	case context != "" && config.Contexts[context] == nil:
 		return Target{}, fmt.Errorf("has no context %q", context)
 	}
-	loaded, err := clientcmd.NewNonInteractiveClientConfig(*config, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	chosen := clientcmd.NewNonInteractiveClientConfig(*config, context, &clientcmd.ConfigOverrides{}, nil)
+	loaded, err := chosen.ClientConfig()
 	if err != nil {
 		return Target{}, err
 	}
+	namespace, _, err := chosen.Namespace()
 	redact.Add(loaded.BearerToken, loaded.Password)
-	return Target{Server: loaded.Host, Token: strings.TrimSpace(loaded.BearerToken), CA: loaded.CAData, loaded: loaded}, nil
+	return Target{Server: loaded.Host, Token: strings.TrimSpace(loaded.BearerToken), CA: loaded.CAData, Namespace: namespace, loaded: loaded}, err
 }

@@ -1,6 +1,6 @@
 // Package controlplane gives tests a real kube-apiserver and etcd that serve
-// OpenShift's own ClusterOperator and ClusterVersion CRDs. No controller or
-// kubelet runs: tests write statuses themselves.
+// OpenShift's own ClusterOperator and ClusterVersion CRDs. No kubelet
+// runs, and no controller unless asked for: tests write statuses themselves.
 package controlplane
 
 import (
@@ -93,6 +93,15 @@ func (c *ControlPlane) Restart(t testing.TB, whileDown func()) {
 		whileDown()
 	}
 	must(t, c.env.ControlPlane.APIServer.Start())
+}
+
+// RunControllers runs some of kube-controller-manager's controllers, such as
+// "serviceaccount-token" or "garbagecollector", until the test ends.
+func (c *ControlPlane) RunControllers(t testing.TB, names ...string) {
+	t.Helper()
+	testbed.Start(t, exec.Command(testbed.Program(t, "kube-controller-manager"),
+		"--kubeconfig="+c.Kubeconfig, "--controllers="+strings.Join(names, ","), "--leader-elect=false", "--secure-port=0",
+		"--service-account-private-key-file="+filepath.Join(c.env.ControlPlane.APIServer.CertDir, "sa-signer.key")))
 }
 
 // User returns the path of a kubeconfig for a user who has only the rights that
