@@ -30,6 +30,8 @@ type backend struct {
 	private, public string
 	// policy is the ARN of a managed policy that exists.
 	policy string
+	// noWildcards says that, unlike EC2, it takes a * in a filter literally for some kinds.
+	noWildcards bool
 	// plant makes a resource with one tag, and returns its Resource.ID.
 	plant func(t *testing.T, kind aws.Kind, name, key, value string) string
 	// entangle makes two security groups, with one tag, whose rules name each other.
@@ -96,7 +98,7 @@ func made[In, Out, Options any](t *testing.T, method func(context.Context, *In, 
 const allowNothing = `{"Version":"2012-10-17","Statement":[{"Effect":"Deny","Action":"*","Resource":"*"}]}`
 
 func motoBackend(t *testing.T) backend {
-	b := backend{url: startMoto(t)}
+	b := backend{url: startMoto(t), noWildcards: true}
 	cfg := sdk.Config{Region: "us-east-1", BaseEndpoint: &b.url, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
 	e, i, v1, v2 := ec2.NewFromConfig(cfg), iam.NewFromConfig(cfg), elb.NewFromConfig(cfg), elbv2.NewFromConfig(cfg)
 	zone := new("us-east-1a")
@@ -135,7 +137,7 @@ func motoBackend(t *testing.T) backend {
 			in := ec2.RunInstancesInput{ImageId: new("ami-12345678"), InstanceType: "m5.xlarge", MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &b.private}
 			id = *made(t, e.RunInstances, in).Instances[0].InstanceId
 		case aws.VPCEndpoint:
-			id = *made(t, e.CreateVpcEndpoint, ec2.CreateVpcEndpointInput{VpcId: vpc, ServiceName: new("com.amazonaws.us-east-1.s3")}).VpcEndpoint.VpcEndpointId
+			id = *made(t, e.CreateVpcEndpoint, ec2.CreateVpcEndpointInput{VpcId: vpc, VpcEndpointType: "Gateway", ServiceName: new("com.amazonaws.us-east-1.s3")}).VpcEndpoint.VpcEndpointId
 		case aws.Volume:
 			id = *volume()
 		case aws.Snapshot:

@@ -131,8 +131,8 @@ func (c Caller) ProviderARN(issuerURL string) string {
 	return "arn:" + c.Partition + ":iam::" + c.Account + ":oidc-provider/" + strings.TrimPrefix(issuerURL, "https://")
 }
 
-// wholeReplies refuses replies that are cut short, empty or web pages, which the
-// SDK would read as an empty listing or a successful deletion. It follows no
+// wholeReplies refuses replies that are empty, plain text or web pages, which
+// the SDK would read as an empty listing or a successful deletion. It follows no
 // redirect, so signed requests go nowhere else.
 type wholeReplies struct{ next http.RoundTripper }
 
@@ -146,7 +146,11 @@ func (w wholeReplies) Do(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(body) == 0 || strings.HasPrefix(http.DetectContentType(body), "text/html") {
+	opening := []byte("<")
+	if strings.Contains(req.Header.Get("Content-Type"), "json") {
+		opening = []byte("{")
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(body), opening) || strings.HasPrefix(http.DetectContentType(body), "text/html") {
 		return nil, foreignReply{resp.StatusCode, resp.Header}
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))

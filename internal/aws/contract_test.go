@@ -206,7 +206,11 @@ func testResources(t *testing.T, c contract) {
 		want = append(want, c.plant(t, kind, fmt.Sprint("ours-", i), ours, "owned"))
 		others = append(others, c.plant(t, kind, fmt.Sprint("theirs-", i), theirs, "owned"))
 	}
-	equal(t, "by pattern", c.find(t, tagged("none", "kubernetes.io/cluster/*")), slices.Sorted(slices.Values(slices.Concat(want, others))))
+	both := tagged("none", "kubernetes.io/cluster/*")
+	if c.noWildcards {
+		both = tagged(ours, theirs)
+	}
+	equal(t, "both clusters", c.find(t, both), slices.Sorted(slices.Values(slices.Concat(want, others))))
 	for _, q := range []aws.Quota{aws.NetworkBalancers, aws.ClassicBalancers} {
 		used, err := c.Used(t.Context(), q)
 		must(t, err)
@@ -226,7 +230,7 @@ func testResources(t *testing.T, c contract) {
 		}
 	}
 	slices.Sort(others)
-	equal(t, "what is left", c.find(t, tagged("kubernetes.io/cluster/*")), others)
+	equal(t, "what is left", c.find(t, both), others)
 
 	if err := c.Delete(t.Context(), aws.Resource{Kind: aws.SubnetTag, ID: c.private, Region: "us-east-1"}); err == nil {
 		t.Error("a subnet tag without a key, which would delete every tag, was sent")
@@ -293,15 +297,21 @@ func testVanishingBalancer(t *testing.T, c contract) {
 		if err := direct.Delete(r.Context(), goes); err != nil {
 			t.Error(err)
 		}
-		pass(w, r, forward)
+		// moto, unlike AWS, goes on serving a deleted balancer's tags.
+		status, body := forward()
+		answer := reply(status, string(body))
+		if strings.Contains(string(body), goes.ID) {
+			answer = refuse(400, "LoadBalancerNotFound")
+		}
+		answer(w, r, nil)
 	}
-	c.queue("DescribeTags", slices.Repeat([]fault{deleteFirst}, 8)...)
+	c.queue("DescribeTags", slices.Repeat([]fault{deleteFirst}, 20)...)
 	equal(t, "balancers", c.find(t, tagged("vanishing")), []string{stays})
 }
 
 func testPassingFaults(t *testing.T, c contract) {
 	page := "<!DOCTYPE html><html><body>Please wait</body></html>"
-	common := []fault{reply(502, page), reply(200, page), reply(200, ""), reply(503, "upstream is down"), reply(429, "slow down"), dropBefore, dropAfter, cutShort}
+	common := []fault{reply(502, page), reply(200, page), reply(200, ""), reply(200, "OK"), reply(503, "upstream is down"), reply(429, "slow down"), dropBefore, dropAfter, cutShort}
 	_, err := c.CreateRole(t.Context(), newRole("faulty"))
 	must(t, err)
 	c.queue("ListRoles", append(common, refuse(400, "Throttling"), refuse(500, "ServiceFailure"))...)

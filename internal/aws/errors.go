@@ -126,7 +126,8 @@ func passing(err error, e *Error) bool {
 		hasCode(e, "ConcurrentModification", "RequestTimeout", "RequestTimeoutException", "IDPCommunicationError", "InternalError", "Unavailable") ||
 		errors.Is(err, context.DeadlineExceeded) ||
 		errors.As(err, new(*smithyhttp.RequestSendError)) ||
-		errors.As(err, new(*smithy.DeserializationError))
+		// A reply that cannot be read was damaged on its way, or is not AWS's.
+		e.Status != 0 && e.Code == ""
 }
 
 // noCredentials explains a failure of the SDK's chain. A source that is set up

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var quick = retry.Policy{Poll: 10 * time.Millisecond, For: 2 * time.Minute, Request: time.Minute}
+var quick = retry.Policy{Poll: 10 * time.Millisecond, For: 30 * time.Second, Request: time.Minute}
 
 func newClient(t testing.TB, endpoint string, policy retry.Policy) *aws.Client {
 	t.Helper()
@@ -127,6 +127,7 @@ func pass(w http.ResponseWriter, _ *http.Request, forward func() (int, []byte)) 
 
 func reply(status int, body string) fault {
 	return func(w http.ResponseWriter, _ *http.Request, _ func() (int, []byte)) {
+		w.Header().Set("X-Amzn-Requestid", "r-1")
 		w.WriteHeader(status)
 		fmt.Fprint(w, body)
 	}
@@ -134,11 +135,11 @@ func reply(status int, body string) fault {
 
 // refuse is an error in the form of IAM, STS and the load balancing APIs.
 func refuse(status int, code string) fault {
-	return reply(status, "<ErrorResponse><Error><Code>"+code+"</Code><Message>refused</Message></Error><RequestId>r-1</RequestId></ErrorResponse>")
+	return reply(status, "<ErrorResponse><Error><Code>"+code+"</Code><Message>refused</Message></Error></ErrorResponse>")
 }
 
 func refuseEC2(status int, code string) fault {
-	return reply(status, "<Response><Errors><Error><Code>"+code+"</Code><Message>refused</Message></Error></Errors><RequestID>r-1</RequestID></Response>")
+	return reply(status, "<Response><Errors><Error><Code>"+code+"</Code><Message>refused</Message></Error></Errors></Response>")
 }
 
 func dropBefore(http.ResponseWriter, *http.Request, func() (int, []byte)) {

@@ -52,7 +52,6 @@ type Query struct {
 	Since time.Time
 }
 
-// matches applies TagKeys where AWS has no filter for it.
 func (q Query) matches(tags map[string]string) bool {
 	return slices.ContainsFunc(q.TagKeys, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")
@@ -97,7 +96,7 @@ func (c *Client) Resources(ctx context.Context, q Query) ([]Resource, error) {
 		}
 	}
 	wg.Wait()
-	all := slices.Concat(found...)
+	all := slices.DeleteFunc(slices.Concat(found...), func(r Resource) bool { return !q.matches(r.Tags) })
 	for i := range all {
 		all[i].Region = c.region
 	}

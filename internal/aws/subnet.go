@@ -83,21 +83,20 @@ func (c *Client) publicRoutes(ctx context.Context, vpcs []string) (map[string]bo
 	return public, err
 }
 
-func (c *Client) subnetTags(ctx context.Context, q Query) (found []Resource, err error) {
-	subnets, err := c.findSubnets(ctx, filter("tag-key", q.TagKeys...))
+// subnetTags lists every tag of every subnet, of which a region has few.
+func (c *Client) subnetTags(ctx context.Context, _ Query) (found []Resource, err error) {
+	subnets, err := c.findSubnets(ctx)
 	for _, s := range subnets {
 		for key, value := range s.Tags {
-			if tag := (map[string]string{key: value}); q.matches(tag) {
-				found = append(found, Resource{Kind: SubnetTag, ID: s.ID + "/" + key, Tags: tag})
-			}
+			found = append(found, Resource{Kind: SubnetTag, ID: s.ID + "/" + key, Tags: map[string]string{key: value}})
 		}
 	}
 	return found, err
 }
 
-func (c *Client) findSubnets(ctx context.Context, f ec2types.Filter) ([]Subnet, error) {
+func (c *Client) findSubnets(ctx context.Context, filters ...ec2types.Filter) ([]Subnet, error) {
 	var subnets []Subnet
-	in := &ec2.DescribeSubnetsInput{Filters: []ec2types.Filter{f}}
+	in := &ec2.DescribeSubnetsInput{Filters: filters, MaxResults: sdk.Int32(ec2Page)}
 	err := pages(ctx, c, c.describeSubnets, in, &in.NextToken, func(out *ec2.DescribeSubnetsOutput) *string {
 		for _, s := range out.Subnets {
 			cidr, _ := netip.ParsePrefix(sdk.ToString(s.CidrBlock)) // An IPv6-only subnet has none.

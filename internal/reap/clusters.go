@@ -49,14 +49,14 @@ func (p *pass) verdict(c *ocm.Cluster, now time.Time) (sweep.Status, string) {
 }
 
 // choose picks the clusters that are to go, or are going.
-func (p *pass) choose(live []*ocm.Cluster, now time.Time) (doomed []*cluster, unproven []sweep.Item) {
+func (p *pass) choose(live []*ocm.Cluster, now time.Time) (doomed []*cluster, unproven []*sweep.Item) {
 	for _, c := range live {
 		item := sweep.Item{Kind: sweep.KindCluster, ID: c.ID, Cluster: c.ID, Name: cmp.Or(c.Marks().Name, c.Name), Region: c.Region.ID, Created: c.Created}
 		switch item.Status, item.Proof = p.verdict(c, now); item.Status {
 		case sweep.Due, sweep.Deleting:
 			doomed = append(doomed, &cluster{Cluster: c, item: &item})
 		case sweep.Unproven:
-			unproven = append(unproven, item)
+			unproven = append(unproven, &item)
 		}
 	}
 	return doomed, unproven
@@ -80,7 +80,7 @@ func (p *pass) delete(ctx context.Context, c *cluster) error {
 	}
 	switch {
 	case ocm.IsNotFound(err):
-		c.item.Status, c.item.Proof, c.vanished = sweep.Kept, "OCM no longer shows it", true
+		c.item.Status, c.item.Proof, c.vanished = sweep.Absent, "OCM no longer shows it", true
 	case err != nil:
 		c.item.Settle(err)
 		return fmt.Errorf("deleting cluster %s: %w", c.Name, err)

@@ -28,12 +28,30 @@ type Options struct {
 	Also sweep.Tagged
 }
 
+// Validate reports every invalid option, by its flag's name.
+func (o Options) Validate() error {
+	var errs []error
+	if o.Limit < 1 {
+		errs = append(errs, fmt.Errorf("limit: %d is not at least 1", o.Limit))
+	}
+	if _, blank := o.Also.Tags[""]; blank {
+		errs = append(errs, errors.New("also-tagged: give a tag as key=value"))
+	}
+	if len(o.Also.Tags) > 0 && o.Also.OlderThan <= 0 {
+		errs = append(errs, errors.New("older-than: also-tagged needs an age above zero, such as 4h, or it would take clusters that jobs are using"))
+	}
+	if len(o.Also.Tags) == 0 && o.Also.OlderThan != 0 {
+		errs = append(errs, errors.New("older-than: it applies only to also-tagged; our own clusters go when they expire"))
+	}
+	return errors.Join(errs...)
+}
+
 // Result is what a pass found and did.
 type Result struct {
 	// Items are ours.
 	Items []*sweep.Item
 	// Unproven look abandoned, and are never deleted.
-	Unproven []sweep.Item
+	Unproven []*sweep.Item
 }
 
 // sideBySide is how many clusters are worked on at once.

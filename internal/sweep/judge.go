@@ -54,7 +54,7 @@ type judgement struct {
 	seen map[string]*ocm.Cluster
 
 	remains  map[string]*Remains
-	unproven []Item
+	unproven []*Item
 	// holds are, by NAME, the clusters whose identity must stay for now.
 	holds map[string][]hold
 }
@@ -91,7 +91,7 @@ func judge(f *facts, o Options, now time.Time) Plan {
 	}
 
 	plan := Plan{Unproven: j.unproven, Err: f.err}
-	slices.SortStableFunc(plan.Unproven, func(a, b Item) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), inOrder(&a, &b)) })
+	slices.SortStableFunc(plan.Unproven, func(a, b *Item) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), inOrder(a, b)) })
 	for _, name := range slices.Sorted(maps.Keys(j.remains)) {
 		slices.SortFunc(j.remains[name].resources, inOrder)
 		plan.Remains = append(plan.Remains, j.remains[name])
@@ -117,7 +117,7 @@ func (j *judgement) condemn(item Item, status Status, proof string) {
 
 func (j *judgement) doubt(item Item, why string) {
 	item.Status, item.Proof = Unproven, why
-	j.unproven = append(j.unproven, item)
+	j.unproven = append(j.unproven, &item)
 }
 
 func itemOf(r aws.Resource) Item {

@@ -23,6 +23,8 @@ const (
 	Deleting Status = "deleting"
 	Deleted  Status = "deleted"
 	Failed   Status = "failed"
+	// Absent was gone by the time of its deletion.
+	Absent Status = "absent"
 	// Kept was due until a second look showed a reason to leave it.
 	Kept Status = "kept"
 	// Unproven looks abandoned, but is not provably ours and dead.
@@ -109,7 +111,7 @@ func AnyMark(marks map[string]string) bool {
 type Plan struct {
 	// Remains are ours, one for each NAME.
 	Remains  []*Remains
-	Unproven []Item
+	Unproven []*Item
 	// Err holds the listings that failed. What the plan calls due is due all the same.
 	Err error
 }

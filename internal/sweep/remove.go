@@ -59,8 +59,11 @@ func (s *Sweeper) removeResources(ctx context.Context, items []*Item) error {
 	return failed
 }
 
-// errUnmarked stops the deletion of a part that only looked like ours.
-var errUnmarked = errors.New("it lacks the mark of this identity")
+// The reasons that a part of an identity is passed over.
+var (
+	errUnmarked = errors.New("it lacks the mark of this identity")
+	errAbsent   = errors.New("it was already gone")
+)
 
 // eachDue deletes, side by side, the items of a kind that are due.
 func eachDue(items []*Item, kind string, remove func(*Item) error) error {
@@ -72,13 +75,16 @@ func eachDue(items []*Item, kind string, remove func(*Item) error) error {
 			continue
 		}
 		g.Go(func() error {
-			err := remove(item)
-			if errors.Is(err, errUnmarked) {
+			switch err := remove(item); {
+			case errors.Is(err, errUnmarked):
 				item.Status, item.Proof = Kept, err.Error()
-				return nil
-			}
-			if item.Settle(err); err != nil {
+			case errors.Is(err, errAbsent):
+				item.Status, item.Proof = Absent, err.Error()
+			case err != nil:
 				errs[i] = fmt.Errorf("deleting %s %s: %w", item.Kind, item.ID, err)
+				fallthrough
+			default:
+				item.Settle(err)
 			}
 			return nil
 		})
@@ -109,7 +115,7 @@ func (s *Sweeper) removeIdentity(ctx context.Context, id *doomedIdentity) error 
 	// ifMarked deletes a part if its own tags, just read, are this identity's.
 	ifMarked := func(tags map[string]string, err error, remove func() error) error {
 		if aws.IsNotFound(err) {
-			return nil
+			return errAbsent
 		} else if err != nil {
 			return err
 		}
