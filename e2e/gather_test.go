@@ -146,7 +146,7 @@ func TestGather(t *testing.T) {
 		omc := testbed.Peer(t, "ROSEBED_OMC")
 		for _, step := range []struct{ command, want string }{
 			{"use dump", "ClusterID"}, {"get co", "dns"}, {"get clusterversion", "version"}, {"get nodes", "worker"}, {"get ns", "shop"},
-			{"get pods,deployments,secrets -n shop", "deployment.apps/web"}, {"events -A", "Back-off restarting"},
+			{"get pods,deployments,secrets -n shop", "deployment/web"}, {"events -A", "Back-off restarting"},
 			{"logs web -n shop", "the last line"}, {"logs web -n shop --previous", "panic"},
 		} {
 			testbed.Start(t, m.Command(omc, strings.Fields(step.command)...)).Wait().Expect(0, step.want)
