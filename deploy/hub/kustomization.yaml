@@ -1,0 +1,25 @@
+# The pool controller and the reaper. docs/hub.md says how to install them.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: rosebed-system
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: rosebed
+resources:
+  - namespace.yaml
+  - crds/rosebed.dev_clusterpools.yaml
+  - crds/rosebed.dev_clusterclaims.yaml
+  - controller-rbac.yaml
+  - user-rbac.yaml
+  - controller.yaml
+  - reap.yaml
+  # Needs the Prometheus Operator's CRDs, which OpenShift has.
+  - monitoring.yaml
+configMapGenerator:
+  - name: rosebed-settings
+    files:
+      - rosebed.yaml
+images:
+  - name: rosebed
+    newName: ghcr.io/rosebed/rosebed
+    newTag: latest

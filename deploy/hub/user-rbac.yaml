@@ -1,0 +1,39 @@
+# For jobs. Bind it with a RoleBinding in each namespace that claims, and never
+# with a ClusterRoleBinding: it can get Secrets by name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rosebed-claimant
+rules:
+  - apiGroups: [rosebed.dev]
+    resources: [clusterclaims]
+    verbs: [create, get, list, watch, update, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+# For `rosebed pool status` and dashboards. Pools and claims hold no secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rosebed-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [rosebed.dev]
+    resources: [clusterpools, clusterclaims]
+    verbs: [get, list, watch]
+---
+# For those who may spend the cloud account's money. That is why it is not part
+# of a namespace's admin or edit role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rosebed-pool-admin
+rules:
+  - apiGroups: [rosebed.dev]
+    resources: [clusterpools]
+    verbs: [create, get, list, watch, update, patch, delete]
+  - apiGroups: [rosebed.dev]
+    resources: [clusterclaims]
+    verbs: [get, list, watch]
