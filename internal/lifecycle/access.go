@@ -24,13 +24,18 @@ func newPassword() string {
 	return password
 }
 
-// Access returns credentials for a cluster of ours, and counts as handing it over.
-// A machine that has none adds a user of its own, which takes about a minute.
-func (m *Manager) Access(ctx context.Context, c *ocm.Cluster) (Access, error) {
+// Inspect returns credentials for a cluster of ours, for rosebed's own use. A
+// machine that has none adds a user of its own, which takes about a minute.
+func (m *Manager) Inspect(ctx context.Context, c *ocm.Cluster) (Access, error) {
 	if !running(c) || c.API.URL == "" {
 		return Access{}, fmt.Errorf("the cluster %s is %s, so it cannot be logged in to; `rosebed up %[1]s` waits for it", c.Marks().Name, describeState(c))
 	}
-	access, err := m.logIn(ctx, c, Access{})
+	return m.logIn(ctx, c, Access{})
+}
+
+// Access is Inspect for a user, and so counts as handing the cluster over.
+func (m *Manager) Access(ctx context.Context, c *ocm.Cluster) (Access, error) {
+	access, err := m.Inspect(ctx, c)
 	if err != nil {
 		return access, err
 	}
