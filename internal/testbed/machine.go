@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -129,6 +130,24 @@ func (p *Process) Await(s string) *Process {
 func (p *Process) Wait() Result {
 	<-p.done
 	return Result{p.Cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String(), p.Cmd, p.t}
+}
+
+// PeakMiB follows the process to its end, and returns the most memory that it
+// held, or 0 where there is no /proc. The kernel's own account of a child would
+// include the peak of the test that started it.
+func (p *Process) PeakMiB() float64 {
+	var kib float64
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid))
+		if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+			_, _ = fmt.Sscan(rest, &kib)
+		}
+		select {
+		case <-p.done:
+			return kib / 1024
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
 }
 
 // Result is how a program ended.
