@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/rosebed/rosebed/internal/fail"
@@ -54,8 +53,8 @@ func (a *app) sandboxServeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := renameio.WriteFile(envFile, s.EnvFile(), 0o600); err != nil {
-				return errors.Join(fail.Permanentf("write %s: %w", envFile, err), s.Close())
+			if err := s.WriteEnvFile(envFile); err != nil {
+				return errors.Join(err, s.Close())
 			}
 			fmt.Fprintf(a.stderr, "%s\nThe sandbox is listening on %s at speed %v. To use it, source %s\n", sandbox.Notice, s.URL, opts.Speed, envFile)
 			<-cmd.Context().Done()

@@ -9,8 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
+
+	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/sandbox/awssim"
 	"github.com/rosebed/rosebed/internal/sandbox/ocmsim"
+	"github.com/rosebed/rosebed/internal/text"
 )
 
 // Env returns, as KEY=VALUE, the variables that point rosebed, rosa and the AWS
@@ -43,9 +47,38 @@ func Unset() []string {
 	}
 }
 
-// EnvFile is Unset and Env as a script for a POSIX shell to source.
-func (s *Server) EnvFile() []byte {
-	script := fmt.Appendf(nil, "# rosebed sandbox. %s\n", Notice)
+// heading starts the files that the sandbox writes.
+const heading = "# rosebed sandbox. " + Notice + "\n"
+
+// WriteEnvFile writes Unset and Env, at once, as a script for a POSIX shell to
+// source. It replaces only an empty file or another sandbox's. Close removes it,
+// so that whoever waits for the next sandbox's file cannot find this one's.
+func (s *Server) WriteEnvFile(path string) error {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !startsWith(path, heading)) {
+		return fail.Permanentf("%s exists and is not a sandbox's env file: remove it, or name another", path)
+	}
+	if err := renameio.WriteFile(path, s.script(), 0o600); err != nil {
+		return fail.Permanentf("write %s: %w", path, err)
+	}
+	s.envFile = path
+	return nil
+}
+
+// removeEnvFile leaves a file that a later sandbox has taken over.
+func (s *Server) removeEnvFile() error {
+	if !startsWith(s.envFile, string(s.script())) {
+		return nil
+	}
+	return os.Remove(s.envFile)
+}
+
+func startsWith(path, prefix string) bool {
+	content, err := text.ReadFile(path, 1<<20)
+	return err == nil && strings.HasPrefix(string(content), prefix)
+}
+
+func (s *Server) script() []byte {
+	script := []byte(heading)
 	for _, key := range Unset() {
 		script = fmt.Appendf(script, "unset %s\n", key)
 	}
@@ -88,13 +121,15 @@ func (s *Server) writeSettings() (err error) {
 		"SANDBOX_CLUSTER_CA=" + path("cluster-ca.pem"),
 		"ROSEBED_CONFIG=" + path("rosebed.yaml"),
 	}
-	// rosa knows a local OCM only by the name localhost.
+	// rosa knows a local OCM only by the name localhost. Without an access token
+	// `rosa login` would discard this file, and turn to Red Hat's own OCM.
 	login, err := json.Marshal(struct {
 		URL      string `json:"url"`
 		TokenURL string `json:"token_url"`
 		ClientID string `json:"client_id"`
-		Token    string `json:"refresh_token"`
-	}{strings.Replace(s.URL, "127.0.0.1", "localhost", 1), tokenURL, "cloud-services", token})
+		Access   string `json:"access_token"`
+		Refresh  string `json:"refresh_token"`
+	}{strings.Replace(s.URL, "127.0.0.1", "localhost", 1), tokenURL, "cloud-services", s.Getenv("SANDBOX_ACCESS_TOKEN"), token})
 	if err != nil {
 		return err
 	}
@@ -112,7 +147,7 @@ func (s *Server) writeSettings() (err error) {
 // config is rosebed's settings for this sandbox. Waits shrink with its speed,
 // down to floors that a busy machine does not trip.
 func (s *Server) config(ca string) []byte {
-	yaml := fmt.Appendf(nil, "# rosebed sandbox. %s\nregion: %s\nsubnets: [%s]\ncluster-ca: %q\n", Notice, awssim.Region, strings.Join(s.Subnets(), ", "), ca)
+	yaml := fmt.Appendf([]byte(heading), "region: %s\nsubnets: [%s]\ncluster-ca: %q\n", awssim.Region, strings.Join(s.Subnets(), ", "), ca)
 	for _, wait := range []struct {
 		key         string
 		real, floor time.Duration

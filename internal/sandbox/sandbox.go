@@ -63,11 +63,11 @@ type Server struct {
 	OCM *ocmsim.Service
 	AWS *awssim.Account
 
-	opts   Options
-	dir    string
-	env    []string
-	guests *guest.Host
-	http   *http.Server
+	opts         Options
+	dir, envFile string
+	env          []string
+	guests       *guest.Host
+	http         *http.Server
 
 	mu     sync.Mutex
 	calls  []Call
@@ -147,7 +147,7 @@ func (s *Server) Close() error {
 	err := s.http.Close()
 	s.OCM.Close()
 	s.guests.Close()
-	return errors.Join(err, os.RemoveAll(s.dir))
+	return errors.Join(err, s.removeEnvFile(), os.RemoveAll(s.dir))
 }
 
 // Subnets are the account's first subnets: three private, then three public.

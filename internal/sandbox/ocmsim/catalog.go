@@ -20,7 +20,10 @@ type version struct {
 	EndOfLife  time.Time `json:"end_of_life_timestamp"`
 }
 
-const defaultVersion = "4.20.8"
+const (
+	defaultVersion     = "4.20.8"
+	defaultMachineType = "m5.xlarge"
+)
 
 // newVersions fills two pages in each channel. Each minor's newest patch is not
 // yet enabled for HCP. Ends of life count from now, so the list does not age.
@@ -120,8 +123,12 @@ func (s *Service) listMachineTypes(q *Request) reply {
 var defaultNetwork = network{Type: "OVNKubernetes", Machines: "10.0.0.0/16", Services: "172.30.0.0/16", Pods: "10.128.0.0/14", HostPrefix: 23}
 
 func (s *Service) getFlavour(*Request) reply {
+	type aws struct {
+		MachineType string `json:"compute_instance_type"`
+	}
 	return ok(struct {
 		link
+		AWS     aws     `json:"aws"`
 		Network network `json:"network"`
-	}{link{"Flavour", "osd-4", clustersAPI + "/flavours/osd-4"}, defaultNetwork})
+	}{link{"Flavour", "osd-4", clustersAPI + "/flavours/osd-4"}, aws{defaultMachineType}, defaultNetwork})
 }

@@ -85,7 +85,7 @@ func (s *Service) complete(c *cluster, at time.Time) {
 	}
 
 	j.API.Listening = cmp.Or(j.API.Listening, "external")
-	j.Nodes.Compute, j.Nodes.MachineType.ID = cmp.Or(j.Nodes.Compute, 2), cmp.Or(j.Nodes.MachineType.ID, "m5.xlarge")
+	j.Nodes.Compute, j.Nodes.MachineType.ID = cmp.Or(j.Nodes.Compute, 2), cmp.Or(j.Nodes.MachineType.ID, defaultMachineType)
 	n, d := j.Network, defaultNetwork
 	j.Network = network{cmp.Or(n.Type, d.Type), cmp.Or(n.Machines, d.Machines), cmp.Or(n.Services, d.Services), cmp.Or(n.Pods, d.Pods), cmp.Or(n.HostPrefix, d.HostPrefix)}
 	j.Version.ID = cmp.Or(j.Version.ID, "openshift-v"+defaultVersion)
