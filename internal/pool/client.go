@@ -88,9 +88,9 @@ func lapsed(claim *v1alpha1.ClusterClaim) bool {
 	return claim.Status.Phase == v1alpha1.ClaimBound && time.Now().After(Expiry(claim))
 }
 
-// Await blocks until the claim has its cluster. It calls told with each state
-// of the claim in which it still waits.
-func (c *Client) Await(ctx context.Context, claim *v1alpha1.ClusterClaim, told func(*v1alpha1.ClusterClaim)) (*v1alpha1.ClusterClaim, error) {
+// Await blocks until the claim has its cluster. It calls patient with each state
+// of the claim in which it still waits, and returns that state if patient is false.
+func (c *Client) Await(ctx context.Context, claim *v1alpha1.ClusterClaim, patient func(*v1alpha1.ClusterClaim) bool) (*v1alpha1.ClusterClaim, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	changes := c.Store.ClaimChanges(ctx, KeyOf(claim))
@@ -112,8 +112,9 @@ func (c *Client) Await(ctx context.Context, claim *v1alpha1.ClusterClaim, told f
 			return claim, Held(claim)
 		case Hopeless(v1alpha1.Reason(ready.Reason)):
 			return claim, fail.Permanent(errors.New(ready.Message))
+		case !patient(claim):
+			return claim, nil
 		}
-		told(claim)
 		select {
 		case <-changes:
 		case <-time.After(time.Second):
@@ -241,7 +242,7 @@ func (c *Client) Heartbeat() *v1alpha1.Heartbeat {
 }
 
 // Beat keeps a claim's heartbeat going until ctx ends, or until the claim is
-// gone or detached.
+// gone or has none.
 func (c *Client) Beat(ctx context.Context, claim *v1alpha1.ClusterClaim) {
 	beat := claim.Spec.Heartbeat
 	for beat != nil && retry.Sleep(ctx, beat.Timeout.Duration/6) == nil {
@@ -260,13 +261,14 @@ func (c *Client) Beat(ctx context.Context, claim *v1alpha1.ClusterClaim) {
 	}
 }
 
-// Detach lets a claim outlive this process, until its time is up.
-func (c *Client) Detach(ctx context.Context, claim *v1alpha1.ClusterClaim) (*v1alpha1.ClusterClaim, error) {
-	if claim.Spec.Heartbeat == nil {
+// SetHeartbeat ties a claim to this process or, given nil, lets it outlive the
+// process until its time is up.
+func (c *Client) SetHeartbeat(ctx context.Context, claim *v1alpha1.ClusterClaim, beat *v1alpha1.Heartbeat) (*v1alpha1.ClusterClaim, error) {
+	if claim.Spec.Heartbeat == nil && beat == nil {
 		return claim, nil
 	}
 	return c.change(ctx, claim, func(claim *v1alpha1.ClusterClaim) error {
-		claim.Spec.Heartbeat = nil
+		claim.Spec.Heartbeat = beat
 		return nil
 	})
 }

@@ -30,6 +30,7 @@ type Cloud interface {
 type Made struct {
 	Info        v1alpha1.ClusterInfo
 	Credentials Credentials
+	Workers     int
 	HourlyCost  float64
 	Milestones  timeline.Milestones
 }

@@ -204,7 +204,7 @@ func (s *session) pass(ctx context.Context) error {
 	situations := snapshot.situations(now)
 	if s.only != nil {
 		maps.DeleteFunc(situations, func(key Key, _ *Situation) bool { return key != *s.only })
-		s.drained = situations[*s.only].drained()
+		s.drained = snapshot.Drained(*s.only)
 	}
 	s.track(snapshot, situations)
 
@@ -216,12 +216,13 @@ func (s *session) pass(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// drained reports whether all that is left of a deleted pool is held by claims.
-func (s *Situation) drained() bool {
-	if s == nil || s.Pool == nil && len(s.Clusters) == 0 {
+// Drained reports whether all that is left of a deleted pool is held by claims.
+func (s *Snapshot) Drained(key Key) bool {
+	left := s.situations(time.Now())[key]
+	if left == nil || left.Pool == nil && len(left.Clusters) == 0 {
 		return true
 	}
-	return !slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.Phase != Claimed }) && len(Decide(*s)) == 0
+	return !slices.ContainsFunc(left.Clusters, func(c *Cluster) bool { return c.Phase != Claimed }) && len(Decide(*left)) == 0
 }
 
 // track keeps a state for each object in the snapshot, and for no other.

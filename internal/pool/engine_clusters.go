@@ -192,6 +192,7 @@ func (t *turn) installed(c *Cluster, state *clusterState, made Made, cause Cause
 			return false
 		case err == nil:
 			c.Phase, c.ReadyAt, c.Accepted, c.Message = Warm, now, true, ""
+			c.Recipe.Rule.Replicas = made.Workers
 			c.Info, c.Credentials, c.HourlyCost = made.Info, made.Credentials, cmp.Or(made.HourlyCost, c.HourlyCost)
 		case errors.Is(err, ErrOutage):
 			c.Message = brief(err)

@@ -88,7 +88,7 @@ func (b *Bed) Bound(claim *v1alpha1.ClusterClaim) *v1alpha1.ClusterClaim {
 	b.T.Helper()
 	ctx, cancel := context.WithTimeout(b.T.Context(), 3*time.Minute)
 	defer cancel()
-	claim, err := b.Client.Await(ctx, claim, func(*v1alpha1.ClusterClaim) {})
+	claim, err := b.Client.Await(ctx, claim, func(*v1alpha1.ClusterClaim) bool { return true })
 	b.Must(err)
 	return claim
 }

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rosebed/rosebed/internal/config"
+	"github.com/rosebed/rosebed/internal/pool"
+	"github.com/rosebed/rosebed/internal/pool/local"
+	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/timeline"
+	"github.com/rosebed/rosebed/internal/ui"
+)
+
+func (a *app) poolDeleteCommand() *cobra.Command {
+	var force, noWait bool
+	cmd := &cobra.Command{
+		Use:   "delete NAME",
+		Short: "Delete a pool and its clusters",
+		Long: `Delete a pool, and wait until its unclaimed clusters are gone. Waiting claims
+end. A claimed cluster stays until its claim ends, and the pool until then.
+
+On a machine where no server is running, this command deletes the clusters
+itself, and so needs the cloud's credentials.`,
+		Example: "  rosebed pool delete ci\n  rosebed pool delete ci --force   # also take clusters from running jobs",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withPools(func(cmd *cobra.Command, args []string, s *config.Settings, home *poolHome) error {
+			ctx, cancel := context.WithTimeoutCause(cmd.Context(), s.DownTimeout,
+				fmt.Errorf("the pool's clusters are not gone within the down-timeout of %s; `rosebed pool status` says why", text.Duration(s.DownTimeout)))
+			defer cancel()
+			result := poolChange{home.key(args[0]), "deleting"}
+			err := deletePool(ctx, home.store, result.Key, force)
+			var left *pool.Report
+			switch {
+			case errors.Is(err, pool.ErrNotFound):
+				result.State, err = "absent", nil
+			case err == nil && !noWait:
+				if left, err = a.drain(ctx, cmd, s, home, result.Key); left == nil {
+					result.State = "deleted"
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return a.print(result, func(w io.Writer) error {
+				_, err := fmt.Fprintf(w, "pool %s %s\n", result.Key, describeDeletion(result.State, left, home))
+				return err
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "also release its claims, whose jobs lose their clusters")
+	cmd.Flags().BoolVar(&noWait, "no-wait", false, "return at once, and leave the clusters to the server")
+	return a.configure(a.withOutput(cmd), homeSettings, config.Account, config.Group{"down-timeout"})
+}
+
+func describeDeletion(state string, left *pool.Report, home *poolHome) string {
+	sentence := "is being deleted"
+	switch {
+	case state == "absent":
+		return "does not exist"
+	case state == "deleted":
+		return "deleted"
+	case left != nil:
+		sentence = fmt.Sprintf("stays for %s, and goes when jobs have released all of them; --force does so now", text.Count(left.Claimed, "claimed cluster"))
+	}
+	if home.unserved() {
+		sentence += "\nIts clusters bill until a server, or this command again, deletes them: " + noServer
+	}
+	return sentence
+}
+
+func deletePool(ctx context.Context, store pool.Store, key pool.Key, force bool) error {
+	if err := store.DeletePool(ctx, key); err != nil || !force {
+		return err
+	}
+	snapshot, err := store.Load(ctx)
+	if err != nil {
+		return err
+	}
+	for _, claim := range snapshot.Claims {
+		if pool.PoolOf(claim) == key {
+			err = errors.Join(err, store.DeleteClaim(ctx, claim))
+		}
+	}
+	return err
+}
+
+// drain waits for the server to empty a deleted pool, or stands in for it. It
+// returns what claims still hold, or nil once the pool is gone.
+func (a *app) drain(ctx context.Context, cmd *cobra.Command, s *config.Settings, home *poolHome, key pool.Key) (*pool.Report, error) {
+	changes, told := home.store.Changes(ctx), 0
+	for {
+		snapshot, err := home.store.Load(ctx)
+		if err != nil {
+			return nil, err
+		}
+		reports := snapshot.Reports()
+		i := slices.IndexFunc(reports, func(r pool.Report) bool { return r.Key == key })
+		if i < 0 {
+			return nil, nil
+		}
+		left := &reports[i]
+		if snapshot.Drained(key) {
+			return left, nil
+		}
+		if home.unserved() {
+			engine, cloud := a.newEngine(cmd, s, home, serveOptions{})
+			if len(left.Clusters) > 0 {
+				err = cloud.Check(ctx)
+			}
+			if err == nil {
+				err = home.lead(ctx, func(ctx context.Context) error { return engine.Drain(ctx, key) })
+			}
+			if err != nil && !errors.Is(err, local.ErrServed) {
+				return nil, err
+			}
+			continue
+		}
+		if n := len(left.Clusters) - left.Claimed; n != told && n > 0 {
+			told = n
+			ui.Lines(a.stderr).Sendf(key.String(), timeline.KindStep, "waiting for %s to go", text.Count(n, "cluster"))
+		}
+		select {
+		case <-changes:
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The spellings of a date. Those with the day and the month first, as numbers,
+// can be read in two orders.
+var (
+	plainDates = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006",
+		"Jan 2 2006", "January 2 2006", "Mon 2 Jan 2006", "Mon Jan 2 2006", "Monday January 2 2006", "Monday 2 January 2006",
+	}
+	monthFirst = []string{"1/2/2006", "1/2/06", "1-2-2006"}
+	dayFirst   = []string{"2/1/2006", "2/1/06", "2-1-2006"}
+)
+
+// clock reads the times of one column, trying first the layout that last worked.
+type clock struct{ layouts []string }
+
+func newClock(dates ...[]string) *clock {
+	c := &clock{layouts: []string{time.RFC3339, "20060102T150405Z0700", "20060102T150405", "Mon Jan 2 15:04:05 UTC 2006"}}
+	for _, date := range slices.Concat(dates...) {
+		for _, hour := range []string{" 15:04:05", " 15:04", "T15:04:05", "T15:04", " 3:04:05 PM", " 3:04 PM", " 3:04:05PM", " 3:04PM"} {
+			// A zone's name is not taken: most are ambiguous, and Go reads them as UTC.
+			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " Z0700 UTC"} {
+				c.layouts = append(c.layouts, date+hour+zone)
+			}
+		}
+	}
+	return c
+}
+
+// spreadsheetEpoch is day 0 of Excel and its kin.
+var spreadsheetEpoch = time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC)
+
+func (c *clock) parse(cell string) (time.Time, bool) {
+	if t, err := time.Parse(c.layouts[0], cell); err == nil {
+		return t.UTC(), true
+	}
+	// The ranges are those of 2001 to about 2100, and do not overlap.
+	switch n, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64); {
+	case err != nil:
+	case n > 1e9 && n < 4e9:
+		return time.UnixMilli(int64(n * 1000)).UTC(), true
+	case n > 1e12 && n < 4e12:
+		return time.UnixMilli(int64(n)).UTC(), true
+	case n > 37000 && n < 73000:
+		return spreadsheetEpoch.Add(time.Duration(n * 24 * float64(time.Hour))).Round(time.Second), true
+	}
+	cell = strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(cell, ", ", " ")), " "))
+	for i, layout := range c.layouts {
+		if t, err := time.Parse(layout, cell); err == nil {
+			copy(c.layouts[1:], c.layouts[:i])
+			c.layouts[0] = layout
+			return t.UTC(), true
+		}
+	}
+	return time.Time{}, false
+}
+
+func isTime(cell string) bool {
+	_, ok := newClock(plainDates, monthFirst, dayFirst).parse(cell)
+	return ok
+}
+
+// parseTimes reads a column in both orders of day and month, and takes the one
+// that fits every row. A time without a zone is UTC.
+func parseTimes(rows []row) ([]time.Time, error) {
+	read := func(order []string) []time.Time {
+		c, times := newClock(plainDates, order), make([]time.Time, 0, len(rows))
+		for _, r := range rows {
+			t, ok := c.parse(r.time)
+			if !ok {
+				break
+			}
+			times = append(times, t)
+		}
+		return times
+	}
+	one, other := read(monthFirst), read(dayFirst)
+	if len(other) > len(one) {
+		one, other = other, one
+	}
+	if len(one) < len(rows) {
+		r := rows[len(one)]
+		if isTime(r.time) {
+			return nil, fmt.Errorf("line %d: time: %q has the day and the month in another order than line %d", r.line, r.time, rows[len(other)].line)
+		}
+		return nil, fmt.Errorf("line %d: time: %.64q is not a date with a time of day, such as 2026-10-05T09:06:17Z or 2026-10-05 11:06 +02:00", r.line, r.time)
+	}
+	for i := 0; len(other) == len(one) && i < len(one); i++ {
+		if !one[i].Equal(other[i]) {
+			return nil, fmt.Errorf("line %d: time: %q could be %s or %s; write dates as 2026-10-05",
+				rows[i].line, rows[i].time, one[i].Format("2 January"), other[i].Format("2 January"))
+		}
+	}
+	if !slices.ContainsFunc(one, func(t time.Time) bool { return !t.Equal(t.Truncate(24 * time.Hour)) }) && !strings.Contains(rows[0].time, ":") {
+		return nil, fmt.Errorf("line %d: time: %q has no time of day", rows[0].line, rows[0].time)
+	}
+	return one, nil
+}
