@@ -49,6 +49,10 @@ What looks abandoned but is not provably ours is listed apart and never deleted.
 				o.Wait = s.DownTimeout
 			}
 			result, err := reap.Run(cmd.Context(), m.Sweeper(), o)
+			if slices.ContainsFunc(result.Items, func(i *sweep.Item) bool { return i.Status == sweep.Failed }) {
+				// Whatever the cause, the next pass resumes.
+				err = exitError{1, err}
+			}
 			return errors.Join(a.printReaped(result, unproven, err == nil), err)
 		},
 	}
@@ -56,7 +60,7 @@ What looks abandoned but is not provably ours is listed apart and never deleted.
 	flags.BoolVar(&o.Apply, "apply", false, "delete what is due")
 	flags.IntVar(&o.Limit, "limit", 100, "the most clusters, live or dead, to clear in one pass")
 	flags.BoolVar(&noWait, "no-wait", false, "do not wait for uninstalls; the next pass sweeps after them")
-	flags.StringToStringVar(&o.Also.Tags, "also-tagged", nil, "also take what lacks rosebed's mark but has this tag, as key=value")
+	flags.StringToStringVar(&o.Also.Tags, "also-tagged", nil, "also take what lacks rosebed's mark but has this tag, as `key=value`")
 	flags.DurationVar(&o.Also.OlderThan, "older-than", 0, "the age at which --also-tagged takes something")
 	flags.BoolVar(&unproven, "unproven", false, "with -o json, include what is not provably ours")
 	flags.Lookup("also-tagged").DefValue = ""
@@ -91,7 +95,7 @@ func (a *app) printReaped(r reap.Result, withUnproven, complete bool) error {
 		format string
 	}{
 		{sweep.Deleted, "Deleted %s.\n"},
-		{sweep.Due, "Due: %s. `rosebed reap --apply` deletes them.\n"},
+		{sweep.Due, "`rosebed reap --apply` would delete %s.\n"},
 		{sweep.Deleting, "Uninstalling: %s.\n"},
 		{sweep.Waiting, "Not yet due: %s.\n"},
 		{sweep.Deferred, "Beyond --limit, for the next pass: %s.\n"},

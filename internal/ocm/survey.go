@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-
-	"github.com/rosebed/rosebed/internal/spec"
 )
 
 // searchBatch is how many values go in one `in` clause, to keep URLs short.
@@ -29,16 +27,9 @@ func (c *Client) ClustersByID(ctx context.Context, ids []string) ([]*Cluster, er
 	return all, nil
 }
 
-// RecentSubscriptions returns the newest subscriptions of the first few clusters
-// that each NAME may have had. It gives leads, and is never a complete listing.
-func (c *Client) RecentSubscriptions(ctx context.Context, names []string) ([]Subscription, error) {
-	const generations = 5
-	var clusterNames []string
-	for _, name := range names {
-		for n := 1; n <= generations; n++ {
-			clusterNames = append(clusterNames, spec.ClusterName(name, n))
-		}
-	}
+// RecentSubscriptions returns the newest subscriptions of clusters that had these
+// names in OCM. It gives leads, and is never a complete listing.
+func (c *Client) RecentSubscriptions(ctx context.Context, clusterNames []string) ([]Subscription, error) {
 	var all []Subscription
 	for batch := range slices.Chunk(clusterNames, searchBatch) {
 		query := url.Values{"search": {"display_name in " + quoteAll(batch)}, "order": {"created_at desc"}}

@@ -81,8 +81,14 @@ func judge(f *facts, o Options, now time.Time) Plan {
 	for _, id := range slices.Sorted(maps.Keys(byCluster)) {
 		j.cluster(j.newSuspect(id, byCluster[id]))
 	}
+	var unlisted []ocm.Subscription
+	for _, id := range slices.Sorted(maps.Keys(f.subscriptions)) {
+		if sub := f.subscriptions[id]; id != "" && !sub.Deprovisioned() && live[id] == nil && j.seen[id] == nil {
+			unlisted = append(unlisted, sub)
+		}
+	}
 	for _, id := range f.identities {
-		j.identity(id)
+		j.identity(id, unlisted)
 	}
 	for _, stray := range f.strays {
 		if now.Sub(stray.Created) >= o.Grace {
@@ -174,12 +180,21 @@ func (j *judgement) newSuspect(id string, resources []aws.Resource) suspect {
 	// speaks for the cluster that our login created, under that name, just after it.
 	if c.name == "" && !c.foreign && j.created(c.sub) {
 		for _, own := range j.identities {
-			if spec.Generation(own.Name, c.sub.DisplayName) > 0 && follows(c.born, own.created, createWindow) {
+			if own.preceded(c.sub) {
 				c.name, c.link = own.Name, "the cluster's identity has our mark"
 			}
 		}
 	}
 	return c
+}
+
+// preceded reports whether a cluster's name and date fit those of the identity.
+func (id identity) preceded(sub ocm.Subscription) bool {
+	return follows(sub.Created, id.created, createWindow) && spec.Generation(id.Name, sub.DisplayName) > 0
+}
+
+func mayLive(id string) string {
+	return "nothing proves that cluster " + id + ", which may use it, is gone"
 }
 
 func follows(t, start time.Time, window time.Duration) bool {
@@ -207,7 +222,7 @@ func (j *judgement) cluster(c suspect) {
 	if c.name != "" && (status == Waiting || !gone && !c.sub.Deprovisioned()) {
 		why := "its cluster's leftovers must go first"
 		if !gone {
-			why = "nothing proves that cluster " + c.id + ", which may use it, is gone"
+			why = mayLive(c.id)
 		}
 		j.holds[c.name] = append(j.holds[c.name], hold{c.born, why})
 	}
@@ -219,6 +234,8 @@ func (j *judgement) cluster(c suspect) {
 		mine, link := marked || c.name != "" && !c.foreign, c.link
 		if marked {
 			link = "it has our mark"
+		} else if r.Kind == aws.SubnetTag {
+			link = "it names that cluster, which was ours"
 		}
 		byTag := c.name == "" && c.tagged && c.sub.Deprovisioned() && j.Also.Old(c.born, j.now)
 
@@ -271,7 +288,10 @@ func (j *judgement) elsewhere(r aws.Resource) bool {
 	return org != "" && org != j.scope.Organization || named && env != "" && env != j.scope.Environment
 }
 
-func (j *judgement) identity(id identity) {
+// identity judges an identity that no listed cluster uses. A search shows only
+// what the login may see, so any sign of a cluster out of sight holds it back:
+// resources, or one of the unlisted subscriptions, which are live with no cluster.
+func (j *judgement) identity(id identity, unlisted []ocm.Subscription) {
 	status, proof := Due, "it has our mark, and no cluster uses it"
 	for _, c := range j.Seen {
 		if c.AWS.STS.OIDCConfig.ID == id.OIDCConfigID {
@@ -284,6 +304,11 @@ func (j *judgement) identity(id identity) {
 	for _, h := range j.holds[id.Name] {
 		if status == Due && id.cluster == "" && (h.born.IsZero() || follows(h.born, id.created, installWindow)) {
 			status, proof = Waiting, h.why
+		}
+	}
+	for _, sub := range unlisted {
+		if status == Due && id.cluster == "" && id.preceded(sub) {
+			status, proof = Waiting, mayLive(sub.ClusterID)
 		}
 	}
 	if status == Due && j.err != nil {

@@ -58,7 +58,11 @@ func (s *Sweeper) Plan(ctx context.Context, o Options) Plan {
 	s.addSeen(f, o.Seen)
 
 	// A dead cluster's identity leads to its subscription, and that to its region.
-	recent, err := s.OCM.RecentSubscriptions(ctx, namesOf(f.identities, o.Name))
+	names := []string{o.Name}
+	for _, id := range f.identities {
+		names = append(names, id.Name)
+	}
+	recent, err := s.OCM.RecentSubscriptions(ctx, clusterNames(names...))
 	f.failed("reading subscriptions", err)
 	for _, sub := range recent {
 		f.subscriptions[sub.ClusterID] = sub
@@ -75,15 +79,16 @@ func (s *Sweeper) Plan(ctx context.Context, o Options) Plan {
 	return judge(f, o, time.Now())
 }
 
-func namesOf(identities []identity, name string) []string {
-	if name != "" {
-		return []string{name}
+// clusterNames are what OCM called the first few clusters of each NAME.
+func clusterNames(names ...string) (all []string) {
+	const generations = 5
+	for _, name := range names {
+		for n := 1; n <= generations && name != ""; n++ {
+			all = append(all, spec.ClusterName(name, n))
+		}
 	}
-	names := map[string]bool{}
-	for _, id := range identities {
-		names[id.Name] = true
-	}
-	return slices.Sorted(maps.Keys(names))
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // unaccounted lists the clusters that resources name and whose fate is not yet known.

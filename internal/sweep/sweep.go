@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/rosebed/rosebed/internal/aws"
@@ -94,12 +95,24 @@ func (s *Sweeper) Name(ctx context.Context, name string, seen ...*ocm.Cluster) e
 			return fmt.Errorf("cluster %s is not ours to sweep: %s", c.Name, why)
 		}
 	}
-	live, err := s.OCM.ClustersCalled(ctx, name)
-	if err != nil {
-		return fmt.Errorf("looking for live clusters called %s: %w", name, err)
+	for attempt := 1; ; attempt++ {
+		live, err := s.OCM.ClustersCalled(ctx, clusterNames(name)...)
+		if err != nil {
+			return fmt.Errorf("looking for live clusters called %s: %w", name, err)
+		}
+		plan := s.Plan(ctx, Options{Name: name, Live: live, Seen: seen})
+		held := slices.ContainsFunc(plan.Remains, func(r *Remains) bool { return r.first(Waiting) != nil })
+		if !held || plan.Err != nil || attempt == proofAttempts {
+			return s.finish(ctx, plan)
+		}
+		if err := retry.Sleep(ctx, s.Retry.Delay(attempt)); err != nil {
+			return err
+		}
 	}
-	return s.finish(ctx, s.Plan(ctx, Options{Name: name, Live: live, Seen: seen}))
 }
+
+// proofAttempts gives a subscription some seconds to follow its cluster's end.
+const proofAttempts = 6
 
 // finish carries out the plan for one NAME, and fails if anything had to wait.
 func (s *Sweeper) finish(ctx context.Context, plan Plan) error {

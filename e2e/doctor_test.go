@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rosebed/rosebed/internal/doctor"
+	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/sandbox/awssim"
+	"github.com/rosebed/rosebed/internal/testbed"
+)
+
+// doctorFinds runs doctor and checks which checks are not ok.
+func doctorFinds(t *testing.T, m *testbed.Machine, code int, want []string, args ...string) doctor.Report {
+	t.Helper()
+	var report doctor.Report
+	m.Run(append([]string{"doctor", "-o", "json"}, args...)...).Expect(code).JSON(&report)
+	var got []string
+	for _, c := range report.Checks {
+		if c.Status != doctor.OK {
+			got = append(got, fmt.Sprint(c.Name, " ", c.Status))
+		}
+		if (c.Status == doctor.Problem || c.Status == doctor.Warning) && c.Remedy == "" {
+			t.Errorf("%s has no remedy: %s", c.Name, c.Detail)
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("checks (-want +got):\n%s\n%+v", diff, report.Checks)
+	}
+	return report
+}
+
+func TestDoctorSaysHowManyClustersFit(t *testing.T) {
+	t.Parallel()
+	a := newReapAccount(t, sandbox.Options{})
+	a.plant(reapLife{name: "live"})
+	for _, step := range []struct {
+		quota   awssim.Quota
+		limit   int
+		fit     int
+		limiter string
+	}{
+		{awssim.QuotaRoles, 1000, 47, "subnet-tags"},
+		{awssim.QuotaNLBs, 21, 20, "load-balancers"},
+		{awssim.QuotaProviders, 11, 10, "oidc-providers"},
+		{awssim.QuotaRoles, 3 + 8 + 5*8 + 7, 5, "iam-roles"},
+		{awssim.QuotaVCPUs, 12 + 3*12 + 11, 3, "vcpus"},
+	} {
+		a.AWS.SetQuota(step.quota, step.limit)
+		if room := doctorFinds(t, a.Machine, 0, nil).Room; *room.Clusters != step.fit || room.LimitedBy != step.limiter {
+			t.Errorf("%d fit by %s, want %d by %s", *room.Clusters, room.LimitedBy, step.fit, step.limiter)
+		}
+	}
+	a.OK("doctor", "--machine-type", "m5.2xlarge").Expect(0, "Room for 1 more cluster, limited by vcpus.")
+	if n := a.changes(); n > 0 {
+		t.Errorf("doctor made %d changes", n)
+	}
+	reapWithinPolicy(t, a.Server)
+}
+
+func TestDoctorReportsEveryProblemAtOnce(t *testing.T) {
+	t.Parallel()
+	a := newReapAccount(t, sandbox.Options{})
+	a.plant(reapLife{name: "forgotten", ttl: time.Hour})
+	subnets := a.Subnets()
+	a.OCM.SetBilling(false)
+	a.AWS.RemoveRole(awssim.AccountRoles[1].Name(awssim.AccountRolePrefix))
+	a.AWS.UntagSubnet(subnets[3], "kubernetes.io/role/elb")
+	a.AWS.FillSubnetTags(subnets[0])
+	for _, quota := range []awssim.Quota{awssim.QuotaRoles, awssim.QuotaProviders, awssim.QuotaVCPUs, awssim.QuotaNLBs, awssim.QuotaClassicBalancers} {
+		a.AWS.SetQuota(quota, 1)
+	}
+	report := doctorFinds(t, a.Machine, 2, []string{
+		"billing problem", "version problem", "account-roles problem", "subnets problem", "subnets problem", "cleanup warning",
+		"cluster-quota unknown", "subnet-tags problem", "iam-roles problem", "oidc-providers problem", "vcpus problem", "load-balancers problem", "classic-load-balancers warning",
+	}, "--version", "4.2", "--replicas", "4")
+	if *report.Room.Clusters != 0 {
+		t.Errorf("room is %+v", report.Room)
+	}
+}
+
+func TestDoctorCallsWhatItCannotCheckUnknown(t *testing.T) {
+	t.Parallel()
+	a := newReapAccount(t, sandbox.Options{Faults: []string{"servicequotas=deny", "iam:GetAccountSummary=deny", "ec2:DescribeSnapshots=deny", "ocm:GET *quota_cost=deny"}})
+	denied := []string{
+		"billing unknown", "cleanup unknown", "cluster-quota unknown", "iam-roles unknown", "oidc-providers unknown",
+		"vcpus unknown", "load-balancers unknown", "classic-load-balancers unknown",
+	}
+	doctorFinds(t, a.Machine, 0, denied, "--billing-account", awssim.AccountID)
+	a.OK("doctor").Expect(0, "Room for at most 48 more clusters", "Allow servicequotas:GetServiceQuota")
+
+	a.ClearFaults()
+	if err := a.AddFault("ocm:GET /versions=503"); err != nil {
+		t.Fatal(err)
+	}
+	doctorFinds(t, a.Machine, 1, []string{"version unknown"})
+}
+
+func TestDoctorChecksASharedIdentity(t *testing.T) {
+	t.Parallel()
+	a := newReapAccount(t, sandbox.Options{})
+	one, other := a.plantIdentity(reapLife{name: "one"}), a.plantIdentity(reapLife{name: "other"})
+	a.AWS.SetQuota(awssim.QuotaRoles, 1)
+	doctorFinds(t, a.Machine, 0, nil, "--oidc-config-id", one.OIDCConfigID, "--operator-role-prefix", one.RolePrefix)
+	doctorFinds(t, a.Machine, 2, slices.Repeat([]string{"identity problem"}, 8), "--oidc-config-id", one.OIDCConfigID, "--operator-role-prefix", other.RolePrefix)
+	doctorFinds(t, a.Machine, 2, []string{"identity problem"}, "--oidc-config-id", "gone", "--operator-role-prefix", "shared")
+}
+
+func TestDoctorWithoutCredentials(t *testing.T) {
+	t.Parallel()
+	r := testbed.NewMachine(t).Run("doctor").Expect(2, "problem  ocm-login", "problem  aws-login", "AWS_PROFILE", "found 2 problems", "How many clusters fit is unknown.")
+	if n := strings.Count(r.Stdout, "\nok "); n > 1 {
+		t.Errorf("%d checks pass with no account:\n%s", n, r.Stdout)
+	}
+}
