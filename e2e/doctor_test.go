@@ -77,7 +77,7 @@ func TestDoctorReportsEveryProblemAtOnce(t *testing.T) {
 	}
 	report := doctorFinds(t, a.Machine, 2, []string{
 		"billing problem", "version problem", "account-roles problem", "subnets problem", "subnets problem", "cleanup warning",
-		"cluster-quota unknown", "subnet-tags problem", "iam-roles problem", "oidc-providers problem", "vcpus problem", "load-balancers problem", "classic-load-balancers warning",
+		"subnet-tags problem", "iam-roles problem", "oidc-providers problem", "vcpus problem", "load-balancers problem", "classic-load-balancers warning",
 	}, "--version", "4.2", "--replicas", "4")
 	if *report.Room.Clusters != 0 {
 		t.Errorf("room is %+v", report.Room)

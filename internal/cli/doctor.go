@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,8 +32,8 @@ A check that could not be made is "unknown".`,
 				return err
 			}
 			// Someone is waiting for an answer, and an outage is one.
-			if !s.Given("retry-for") {
-				s.Retry.For = min(s.Retry.For, 4*s.Retry.Poll)
+			if !cmd.Flags().Changed("retry-for") {
+				s.Retry.For = min(s.Retry.For, max(4*s.Retry.Poll, 2*time.Second))
 			}
 			ctx, progress := cmd.Context(), a.progress()
 			report := doctor.Examine(ctx, doctor.Subject{
