@@ -128,7 +128,7 @@ func TestGather(t *testing.T) {
 		"namespaces/shop/core/secrets.yaml":               `"x": "REDACTED"`,
 		"namespaces/shop/apps/deployments.yaml":           `"--token"`,
 		"cluster-scoped-resources/core/nodes/worker.yaml": "kubeletEndpoint",
-		"gather.json":                                     "shop/lost/main",
+		"gather.json": "shop/lost/main",
 	} {
 		if !strings.Contains(files[path], want) {
 			t.Errorf("%s lacks %q:\n%s", path, want, files[path])

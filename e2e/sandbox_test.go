@@ -43,7 +43,7 @@ func TestSandboxServeHidesRealCredentialsAndCleansUp(t *testing.T) {
 	m, server := sandboxServe(t, testbed.NewMachine(t,
 		"OCM_TOKEN=users-own", "OCM_CLIENT_SECRET=users-own", "OCM_CONFIG=users-own", "AWS_PROFILE=users-own",
 		"AWS_SESSION_TOKEN=users-own", "AWS_ENDPOINT_URL_IAM=users-own", "ROSEBED_KONFLUX_SECRET=users-own", "ROSEBED_SUBNETS=users-own",
-	), "--listen", "127.0.0.1:0", "--speed", "100")
+	), "--listen", "127.0.0.1:0", "--speed", "100", "--scenario", "quick", "--fault", "POST /clusters=drop-after,count=1")
 	if env := strings.Join(m.Env, "\n"); strings.Contains(env, "users-own") {
 		t.Errorf("a setting of the user's survives:\n%s", env)
 	}
@@ -52,7 +52,13 @@ func TestSandboxServeHidesRealCredentialsAndCleansUp(t *testing.T) {
 		t.Errorf("the waits do not follow the speed: %s, %v", config, err)
 	}
 	m.Run("sandbox", "inventory").Expect(0, "emulation", "as it started")
+	kubeconfig := upOn(m, "demo").Kubeconfig
+	m.Run("sandbox", "inventory").Expect(0, "KIND", "subnet-tag", "oidc-provider")
+	m.OK("down", "demo")
 	sandboxExpectEmpty(t, m)
+	if strings.HasPrefix(kubeconfig, m.Home) {
+		t.Errorf("%s is among the user's real state", kubeconfig)
+	}
 
 	server.Signal(syscall.SIGTERM).Wait().Expect(0, "emulation")
 	for _, path := range []string{sandboxGetenv(m, "ROSEBED_CONFIG"), m.Path("sandbox.env")} {
@@ -75,4 +81,16 @@ func TestSandboxRefusesBadUsage(t *testing.T) {
 	serve("--env-file", "precious").Expect(2, "precious", "not a sandbox's")
 	m.Run("sandbox", "inventory").Expect(2, "no sandbox")
 	m.Run("sandbox", "nope").Expect(2, "nope")
+}
+
+func TestSandboxServesARealControlPlane(t *testing.T) {
+	t.Parallel()
+	testbed.Program(t, "kube-apiserver")
+	testbed.Program(t, "etcd")
+	kubectl := testbed.Program(t, "kubectl")
+	m, _ := sandboxServe(t, testbed.NewMachine(t), "--listen", "127.0.0.1:0", "--speed", "20", "--scenario", "quick", "--control-plane", "real")
+	m = m.With("KUBECONFIG=" + upOn(m, "real").Kubeconfig)
+	testbed.Start(t, m.Command(kubectl, "create", "deployment", "web", "--image", "web")).Wait().Expect(0, "created")
+	m.OK("down", "real")
+	sandboxExpectEmpty(t, m)
 }

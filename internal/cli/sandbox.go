@@ -32,7 +32,7 @@ func (a *app) sandboxCommand() *cobra.Command {
 }
 
 func (a *app) sandboxServeCommand() *cobra.Command {
-	var opts sandbox.Options
+	opts := sandbox.Options{OwnState: true}
 	var envFile string
 	cmd := &cobra.Command{
 		Use:   "serve --env-file FILE",

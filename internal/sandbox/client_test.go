@@ -21,7 +21,7 @@ import (
 // client speaks to a sandbox in bare HTTP, and so shares nothing with rosebed's.
 type client struct {
 	*sandbox.Server
-	t     *testing.T
+	t     testing.TB
 	token string
 }
 
@@ -37,7 +37,7 @@ func (c client) as(user ocmsim.User) client { return client{c.Server, c.t, c.OCM
 
 // answer has status 0 if the connection was dropped.
 type answer struct {
-	t      *testing.T
+	t      testing.TB
 	status int
 	header http.Header
 	body   string
@@ -167,19 +167,19 @@ func (c client) roles(prefix, issuer string) {
 }
 
 // body is a create call for a cluster whose roles have its name as their prefix.
-func (c client) body(name, config string) string {
+func (c client) body(name, config string, subnets []string) string {
 	const role = "arn:aws:iam::123456789012:role/ManagedOpenShift-HCP-ROSA-"
 	return fmt.Sprintf(`{"name":%[1]q,"product":{"id":"rosa"},"region":{"id":"us-east-1"},"hypershift":{"enabled":true},
 "version":{"id":"openshift-v4.19.9"},"nodes":{"compute":3,"availability_zones":["us-east-1a"]},"api":{"listening":"external"},"properties":{"a":"1","b":"2"},
 "aws":{"account_id":"123456789012","billing_account_id":"123456789012","subnet_ids":["%[3]s"],"tags":{"team":"qe"},
 "sts":{"role_arn":"%[4]sInstaller-Role","support_role_arn":"%[4]sSupport-Role","instance_iam_roles":{"worker_role_arn":"%[4]sWorker-Role"},
-"oidc_config":{"id":%[2]q},"operator_role_prefix":%[1]q}}}`, name, config, strings.Join(c.Subnets(), `","`), role)
+"oidc_config":{"id":%[2]q},"operator_role_prefix":%[1]q}}}`, name, config, strings.Join(subnets, `","`), role)
 }
 
 // create returns the path of a new cluster with an identity of its own.
 func (c client) create(name string) string {
 	c.t.Helper()
-	return "/clusters/" + c.ocm("POST /clusters", c.body(name, c.identity(name))).is(201, `"state":"waiting"`, "!https://127").field("id")
+	return "/clusters/" + c.ocm("POST /clusters", c.body(name, c.identity(name), c.Subnets())).is(201, `"state":"waiting"`, "!https://127").field("id")
 }
 
 func (c client) await(path, text string) {

@@ -148,6 +148,9 @@ func (s *Server) writeSettings() (err error) {
 // down to floors that a busy machine does not trip.
 func (s *Server) config(ca string) []byte {
 	yaml := fmt.Appendf([]byte(heading), "region: %s\nsubnets: [%s]\ncluster-ca: %q\n", awssim.Region, strings.Join(s.Subnets(), ", "), ca)
+	if s.opts.OwnState {
+		yaml = fmt.Appendf(yaml, "state-dir: %q\n", filepath.Join(s.dir, "state"))
+	}
 	for _, wait := range []struct {
 		key         string
 		real, floor time.Duration

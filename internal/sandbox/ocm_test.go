@@ -131,7 +131,7 @@ func TestTokens(t *testing.T) {
 
 func TestCreateRefusals(t *testing.T) {
 	c := start(t, sandbox.Options{})
-	body := c.body("ok", c.identity("ok"))
+	body := c.body("ok", c.identity("ok"), c.Subnets())
 	for _, tc := range [][3]string{
 		{`"name":"ok"`, `"name":"Ok"`, "must match"},
 		{`"name":"ok"`, `"name":"ok","expiration_timestamp":"2030-01-01T00:00:00Z"`, "expiration_timestamp"},
@@ -192,7 +192,7 @@ func TestClusterNeedsItsRolesToComeAndToGo(t *testing.T) {
 	own := c.ocm("POST /oidc_configs", `{"managed":true}`)
 	c.AWS.PlantProvider(own.field("issuer_url"), nil, 0)
 	c.identity("mixed")
-	path := "/clusters/" + c.ocm("POST /clusters", c.body("mixed", own.field("id"))).is(201).field("id")
+	path := "/clusters/" + c.ocm("POST /clusters", c.body("mixed", own.field("id"), c.Subnets())).is(201).field("id")
 	time.Sleep(100 * time.Millisecond) // Longer than the whole scenario.
 	c.ocm("GET "+path).is(200, `"state":"waiting"`, "does not trust")
 	c.roles("mixed", own.field("issuer_url"))

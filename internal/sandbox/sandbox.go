@@ -52,6 +52,9 @@ type Options struct {
 	Latency, IAMLag time.Duration
 	// PageSize, if set, caps the pages of OCM's and AWS's listings.
 	PageSize int
+	// OwnState gives rosebed a state folder that goes with the sandbox, so that
+	// emulated pools and credentials never mix with a user's real ones.
+	OwnState bool
 	// Wrap, if set, stands between the listener and the emulator.
 	Wrap func(http.Handler) http.Handler
 }

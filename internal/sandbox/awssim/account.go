@@ -111,7 +111,7 @@ func (a *Account) Inventory() []Item {
 // newID returns an id in EC2's form. Ids sort in the order of their making.
 func (a *Account) newID(prefix string) string {
 	a.serial++
-	return fmt.Sprintf("%s-%017x", prefix, a.serial)
+	return fmt.Sprintf("%s-05a4db0c%09x", prefix, a.serial)
 }
 
 // with returns a copy of t that also holds more.
