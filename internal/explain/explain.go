@@ -1,0 +1,43 @@
+// Package explain says why a cluster was slow or broken, from its logs, events
+// and dumps. It needs no credentials and no network.
+package explain
+
+import (
+	"context"
+
+	"github.com/rosebed/rosebed/internal/explain/readers"
+	"github.com/rosebed/rosebed/internal/explain/report"
+	"github.com/rosebed/rosebed/internal/explain/rules"
+)
+
+type (
+	// Input says what to explain.
+	Input = readers.Input
+	// File is an input that is held in memory.
+	File = readers.File
+)
+
+// Explain reads the input and judges it. Its error is permanent when a path is
+// missing or nothing is recognised; a bad verdict is no error.
+func Explain(ctx context.Context, in Input) (*report.Report, error) {
+	type result struct {
+		report *report.Report
+		err    error
+	}
+	// A read from a terminal or a pipe cannot be interrupted, only abandoned.
+	done := make(chan result, 1)
+	go func() {
+		f, err := readers.Read(ctx, in)
+		if err != nil {
+			done <- result{nil, err}
+			return
+		}
+		done <- result{report.New(f, rules.Apply(f)), nil}
+	}()
+	select {
+	case r := <-done:
+		return r.report, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,125 @@
+package facts
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// Outcome is how a run ended, and the verdict on all the input. The values are
+// part of the JSON contract.
+type Outcome string
+
+// The outcomes.
+const (
+	Healthy    Outcome = "healthy"
+	Failed     Outcome = "failed"
+	Incomplete Outcome = "incomplete"
+)
+
+// Run is the install of one cluster, from any number of files.
+type Run struct {
+	File                 string
+	Cluster, ID, Version string
+	Milestones           timeline.Milestones
+	// Conditions has each line of OCM's log once.
+	Conditions []Condition
+	// Status is OCM's last word, read from StatusFile.
+	Status     ocm.Status
+	StatusFile string
+
+	// Ending is how the program that kept the log ended. It is empty when there
+	// is only OCM's view, which ends at the control plane.
+	Ending Outcome
+	// Failure is the error that the program ended with.
+	Failure Note
+	// Replaced means that another attempt followed this one.
+	Replaced bool
+	// End is the last moment that the input shows.
+	End          time.Time
+	EndEstimated bool
+
+	// Polled marks a script that sleeps between its checks, and Tables counts
+	// the operator tables that it printed.
+	Polled bool
+	Tables int
+	// Operators is the last table, or the operators that were still awaited.
+	Operators []*Operator
+	Waits     []*Wait
+	// Outages are the times that the API could not be reached after login.
+	Outages  []Note
+	Warnings []Note
+}
+
+// Condition is a line of OCM's log.
+type Condition struct {
+	timeline.Condition
+	File string
+	// Gone means that a later snapshot of the log no longer has the line.
+	Gone bool
+}
+
+// Wait is a time for which a run waited on one subject, named as package health
+// names it.
+type Wait struct {
+	Subject, Why string
+	From, To     time.Time
+	Estimated    bool
+	// Open means that the log ends before the wait does.
+	Open bool
+}
+
+// OperatorSubject starts the subject of a wait for one operator.
+const OperatorSubject = "operator "
+
+// Reached reports whether the run got to the milestone.
+func (r *Run) Reached(name timeline.Name) bool {
+	_, ok := r.Milestones.Get(name)
+	return ok
+}
+
+// Next is the stage after the last that was reached, unless that was the last of all.
+func (r *Run) Next() (timeline.Stage, bool) {
+	reached := -1
+	if n := len(r.Milestones); n > 0 {
+		reached = slices.IndexFunc(timeline.Stages, func(s timeline.Stage) bool { return s.Name == r.Milestones[n-1].Name })
+	}
+	if reached+1 == len(timeline.Stages) {
+		return timeline.Stage{}, false
+	}
+	return timeline.Stages[reached+1], true
+}
+
+// Outcome follows OCM's state and the log's own ending, never the text of a condition.
+func (r *Run) Outcome() Outcome {
+	switch state := r.Status.State; {
+	case state == ocm.StateError:
+		return Failed
+	case r.Ending != "":
+		return r.Ending
+	case state == ocm.StateReady, state == ocm.StateUpdating:
+		return Healthy
+	case state != ocm.StateUninstalling && r.Reached(timeline.ControlPlaneAvailable):
+		return Healthy
+	}
+	return Incomplete
+}
+
+// Start is the earliest moment that the input shows.
+func (r *Run) Start() time.Time {
+	start := r.End
+	earlier := func(t time.Time) {
+		if !t.IsZero() && t.Before(start) {
+			start = t
+		}
+	}
+	for _, m := range r.Milestones {
+		earlier(m.At)
+	}
+	for _, c := range r.Conditions {
+		earlier(c.At)
+	}
+	return start
+}

@@ -1,0 +1,161 @@
+package readers
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// lenient takes JSON that has been through other hands.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// jsonSplitter cuts a stream of JSON values into objects, without holding a list.
+type jsonSplitter struct {
+	reader  *reader
+	source  *source
+	decoder *jsontext.Decoder
+	// batch holds whole objects, which end at ends.
+	batch    []byte
+	ends     []int
+	listKind string
+}
+
+func (r *reader) readJSON(s *source, in *bufio.Reader) error {
+	j := &jsonSplitter{reader: r, source: s}
+	j.decoder = jsontext.NewDecoder(&meter{Reader: in, check: func(n int64) error {
+		if n-j.decoder.InputOffset() > maxObject {
+			return errObjectSize
+		}
+		return nil
+	}}, lenient)
+	defer j.flush()
+	for first := true; ; first = false {
+		var err error
+		switch j.decoder.PeekKind() {
+		case '[':
+			err = j.items()
+		case '{':
+			err = j.document()
+		default:
+			_, err = j.decoder.ReadToken()
+		}
+		var syntax *jsontext.SyntacticError
+		switch {
+		case errors.Is(err, io.EOF) && !first:
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return fmt.Errorf("is cut short after %d bytes", j.decoder.InputOffset()+int64(len(j.decoder.UnreadBuffer())))
+		case errors.As(err, &syntax):
+			return fmt.Errorf("bad JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+		case err != nil:
+			return err
+		}
+	}
+}
+
+// document passes on the items of a list one by one, and any other object whole.
+func (j *jsonSplitter) document() error {
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return err
+	}
+	members := [][]byte{}
+	size, kind, isList := 0, "", false
+	for j.decoder.PeekKind() != '}' {
+		name, err := j.decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		key := string(name)
+		if key == `"items"` && j.decoder.PeekKind() == '[' {
+			isList = true
+			j.setListKind(kind)
+			if err := j.items(); err != nil {
+				return err
+			}
+			j.setListKind("")
+			continue
+		}
+		value, err := j.decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		if size += len(key) + len(value); size > maxObject {
+			return errObjectSize
+		}
+		if key == `"kind"` {
+			kind = string(bytes.Trim(value, `"`))
+		}
+		members = append(members, append([]byte(key+":"), value...))
+	}
+	if !isList {
+		j.add(fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))))
+	}
+	_, err := j.decoder.ReadToken()
+	return err
+}
+
+func (j *jsonSplitter) items() error {
+	_, err := j.decoder.ReadToken()
+	for err == nil && j.decoder.PeekKind() != ']' {
+		var item jsontext.Value
+		if item, err = j.decoder.ReadValue(); err == nil {
+			j.add(item)
+		}
+	}
+	if err == nil {
+		_, err = j.decoder.ReadToken()
+	}
+	return err
+}
+
+func (j *jsonSplitter) setListKind(kind string) {
+	if kind != j.listKind {
+		j.flush()
+		j.listKind = kind
+	}
+}
+
+func (j *jsonSplitter) add(item []byte) {
+	j.batch = append(j.batch, item...)
+	if j.ends = append(j.ends, len(j.batch)); len(j.batch) >= batchSize {
+		j.flush()
+		j.batch = make([]byte, 0, batchSize+batchSize/8)
+	}
+}
+
+func (j *jsonSplitter) flush() {
+	batch, ends, listKind := j.batch, j.ends, j.listKind
+	if len(ends) == 0 {
+		return
+	}
+	j.batch, j.ends = nil, nil
+	p, file := j.source.part(), j.source.name
+	j.reader.jobs <- func(strings *interner) {
+		start := 0
+		for _, end := range ends {
+			builder{p, file, strings}.parseJSON(batch[start:end], listKind)
+			start = end
+		}
+	}
+}
+
+func (b builder) parseJSON(item []byte, listKind string) {
+	var o object
+	err := json.Unmarshal(item, &o, lenient)
+	switch kind := o.kind(listKind); {
+	case !isOurKind(kind):
+		// A kind of OCM's has no metadata, which tells its Cluster from others.
+		if o.Metadata.Name == "" {
+			b.addReply(item, kind)
+		}
+	case err != nil:
+		b.fail(fmt.Errorf("bad %s %s: %w", kind, o.Metadata.Name, err))
+	default:
+		b.add(&o, kind)
+	}
+}

@@ -1,0 +1,149 @@
+package readers
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// ownRun is one attempt in rosebed's own log.
+type ownRun struct {
+	*facts.Run
+	open map[string]*facts.Wait
+	// over means that what follows is the user's command or the teardown.
+	over bool
+}
+
+var clusterEntry = pattern(`^(\S+) version ([^\s,]*)`)
+
+func (t *textReader) entry(line, _ string) {
+	e, ok := timeline.ParseEntry(strings.Clone(line[:min(len(line), headSize)]))
+	if !ok {
+		return
+	}
+	run := t.own[e.Cluster]
+	if m := clusterEntry().FindStringSubmatch(e.Text); e.Kind == timeline.KindCluster && m != nil {
+		if run != nil && (run.over || run.ID != "" && run.ID != m[1]) {
+			run.giveWay(m[1])
+			run = nil
+		}
+		run = t.ensure(run, e.Cluster)
+		run.ID, run.Version = m[1], m[2]
+	}
+	t.ensure(run, e.Cluster).add(e)
+}
+
+func (t *textReader) ensure(run *ownRun, cluster string) *ownRun {
+	if run == nil {
+		run = &ownRun{Run: &facts.Run{File: t.file, Cluster: cluster, Ending: facts.Incomplete}, open: map[string]*facts.Wait{}}
+		if t.own == nil {
+			t.own = map[string]*ownRun{}
+		}
+		t.own[cluster], t.Runs = run, append(t.Runs, run.Run)
+	}
+	return run
+}
+
+// giveWay ends a run because the log goes on to the cluster with that id.
+func (r *ownRun) giveWay(id string) {
+	r.Replaced = r.Ending != facts.Healthy && r.ID != id
+	if n := len(r.Warnings); r.Replaced && !r.over && n > 0 {
+		r.Ending, r.Failure, r.Warnings = facts.Failed, r.Warnings[n-1], r.Warnings[:n-1]
+	}
+	r.finish()
+}
+
+func (r *ownRun) add(e timeline.Entry) {
+	note := facts.Note{File: r.File, At: e.At, Text: e.Text}
+	if e.Kind == timeline.KindWarning || e.Kind == timeline.KindFailed && r.Ending == facts.Healthy {
+		r.Warnings = append(r.Warnings, note)
+	}
+	if r.over {
+		return
+	}
+	r.End = facts.Later(r.End, e.At)
+	switch e.Kind {
+	case timeline.KindState:
+		if m := clusterState().FindStringSubmatch(e.Text); m != nil && r.Status.State != ocm.StateError {
+			r.Status, r.StatusFile = ocm.Status{State: ocm.State(m[1]), Description: m[2]}, r.File
+		}
+	case timeline.KindCondition:
+		addCondition(r.Run, timeline.Condition{At: e.At, Text: e.Text})
+	case timeline.KindMilestone:
+		// Other output may follow on a collapsed line.
+		name, rest := word(e.Text)
+		if e.Text = name; strings.HasPrefix(rest, "(estimated)") {
+			e.Text += " (estimated)"
+		}
+		if m, ok := e.Milestone(); ok {
+			reach(r.Run, m)
+		}
+	case timeline.KindWaiting:
+		r.await(note)
+	case timeline.KindDone:
+		if w := r.open[e.Text]; w != nil {
+			w.To, w.Open = e.At, false
+			delete(r.open, e.Text)
+		}
+	case timeline.KindReady:
+		// At the level none, nothing was seen of the cluster's health.
+		if r.over = true; !strings.HasPrefix(e.Text, health.None.String()) {
+			r.Ending = facts.Healthy
+		}
+	case timeline.KindFailed:
+		r.over, r.Ending, r.Failure = true, facts.Failed, note
+	}
+}
+
+func (r *ownRun) await(n facts.Note) {
+	subject, why, _ := strings.Cut(n.Text, ": ")
+	w := r.open[subject]
+	if w == nil {
+		w = &facts.Wait{Subject: subject, From: n.At, Open: true}
+		r.open[subject], r.Waits = w, append(r.Waits, w)
+	}
+	if w.Why = why; subject == health.SubjectAPI && r.Reached(timeline.LoggedIn) {
+		r.Outages = append(r.Outages, n)
+	}
+}
+
+// finish closes the waits, and turns those for operators back into their status.
+func (r *ownRun) finish() {
+	for _, w := range r.Waits {
+		if !w.Open {
+			continue
+		}
+		w.To, w.Open = r.End, r.Ending != facts.Healthy
+		if name, ok := strings.CutPrefix(w.Subject, facts.OperatorSubject); ok && w.Open {
+			r.Operators = append(r.Operators, awaitedOperator(r.File, name, w))
+		}
+	}
+	slices.SortFunc(r.Operators, func(a, b *facts.Operator) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// awaitedOperator reads package health's words for why an operator is awaited.
+func awaitedOperator(file, name string, w *facts.Wait) *facts.Operator {
+	faults, message, _ := strings.Cut(w.Why, ": ")
+	row := operatorRow{name: name, message: message, age: w.To.Sub(w.From)}
+	if faults != "no status yet" && faults != "not found" {
+		row.status = [3]string{"True", "False", "False"}
+		for fault := range strings.SplitSeq(faults, ", ") {
+			switch fault {
+			case "not Available":
+				row.status[0] = "False"
+			case "Available is Unknown", "Available is missing":
+				row.status[0] = "Unknown"
+			case "Progressing":
+				row.status[1] = "True"
+			case "Degraded":
+				row.status[2] = "True"
+			}
+		}
+	}
+	return row.operator(file, w.To)
+}

@@ -1,0 +1,141 @@
+package readers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// polling follows the Konflux task's wait for health, which prints operator
+// tables and no clock. The kube-apiserver operator becomes Available as the
+// payload loads, so its age dates the first table; the sleeps and the growth of
+// the ages date the rest, to within about a minute.
+type polling struct {
+	// clock is the time of the last table. It is zero if nothing anchors it.
+	clock time.Time
+	rows  []operatorRow
+	// slept is the time slept since the last table, and waited that of the
+	// whole wait, which gives up at deadline.
+	slept, waited, deadline time.Duration
+	awaiting                string
+	waits                   map[string]*facts.Wait
+}
+
+func (p *polling) now() time.Time {
+	if p.clock.IsZero() {
+		return p.clock
+	}
+	return p.clock.Add(p.slept)
+}
+
+var pollLine = pattern(`^Waiting for (.+?)(?: for (\d+[smh])\.\.\.|\.\.\. Trying again in (\d+s))`)
+
+// poll reads the start of a wait or one of its sleeps.
+func (t *textReader) poll(line, _ string) {
+	m := pollLine().FindStringSubmatchIndex(line[:min(len(line), 120)])
+	if m == nil {
+		return
+	}
+	s := t.task()
+	if m[4] >= 0 {
+		s.awaiting, s.waited = strings.Clone(line[m[2]:m[3]]), 0
+		s.deadline, _ = parseAge(line[m[4]:m[5]])
+	} else {
+		sleep, _ := parseAge(line[m[6]:m[7]])
+		s.slept, s.waited = s.slept+sleep, s.waited+sleep
+	}
+}
+
+// addTable takes the next operator table.
+func (s *script) addTable(rows []operatorRow) {
+	s.advance(rows)
+	s.Tables, s.rows, s.slept = s.Tables+1, rows, 0
+	if s.clock.IsZero() {
+		return
+	}
+	estimate := func(name timeline.Name, at time.Time) {
+		reach(s.Run, timeline.Milestone{Name: name, At: at, Estimated: true})
+	}
+	estimate(timeline.LoggedIn, s.clock)
+
+	var firstOnWorker, last time.Time
+	all := true
+	for _, row := range rows {
+		since := s.clock.Add(-row.age)
+		s.await(row, since)
+		if !row.well() {
+			all = false
+			continue
+		}
+		last = facts.Later(last, since)
+		if slices.Contains(facts.WorkerOperators, row.name) && (firstOnWorker.IsZero() || since.Before(firstOnWorker)) {
+			firstOnWorker = since
+		}
+	}
+	if estimate(timeline.NodesReady, firstOnWorker); all {
+		estimate(timeline.OperatorsAvailable, last)
+	}
+}
+
+// advance moves the clock to a new table.
+func (s *script) advance(rows []operatorRow) {
+	if s.clock.IsZero() {
+		loaded, ok := s.Milestones.Get(timeline.PayloadLoaded)
+		if i := slices.IndexFunc(rows, func(r operatorRow) bool { return r.name == "kube-apiserver" }); ok && i >= 0 && rows[i].well() {
+			s.clock = loaded.At.Add(rows[i].age)
+		}
+		return
+	}
+	// kubectl prints an age to the second for its first ten minutes.
+	const exact, slack = 10 * time.Minute, 45 * time.Second
+	step := s.slept
+	for i, row := range rows[:min(len(rows), len(s.rows))] {
+		old := s.rows[i]
+		if grown := row.age - old.age; row.name == old.name && old.age > 0 && row.age < exact && grown >= s.slept && grown < s.slept+slack {
+			step = grown
+			break
+		}
+	}
+	s.clock = s.clock.Add(step)
+}
+
+func (s *script) await(row operatorRow, since time.Time) {
+	switch w := s.waits[row.name]; {
+	case !row.well():
+		if w == nil {
+			if s.waits == nil {
+				s.waits = map[string]*facts.Wait{}
+			}
+			w = &facts.Wait{Subject: facts.OperatorSubject + row.name, From: s.clock, Estimated: true, Open: true}
+			s.waits[row.name], s.Waits = w, append(s.Waits, w)
+		}
+		w.To, w.Why = s.clock, row.message
+	case w != nil:
+		w.To, w.Open = facts.Later(w.To, since), false
+		delete(s.waits, row.name)
+	}
+}
+
+func (s *script) finishPolling() {
+	at := s.clock
+	if at.IsZero() {
+		at = facts.Listed
+	}
+	for _, row := range s.rows {
+		s.Operators = append(s.Operators, row.operator(s.File, at))
+	}
+	if s.now().After(s.End) {
+		s.End, s.EndEstimated = s.now(), true
+	}
+	// At its deadline the task is killed without a word. Its checks take a little
+	// time too, so the sleeps add up to slightly less.
+	if s.Ending == facts.Incomplete && s.deadline > 0 && s.waited >= s.deadline/100*95 {
+		s.Ending = facts.Failed
+		s.Failure = facts.Note{File: s.File, Text: fmt.Sprintf("timed out after %s of waiting for %s", text.Duration(s.deadline), s.awaiting)}
+	}
+}

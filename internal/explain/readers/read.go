@@ -1,0 +1,203 @@
+// Package readers turns files, folders and archives into facts. It tells what a
+// file holds by its content.
+package readers
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/fail"
+)
+
+// Input says what to read.
+type Input struct {
+	// Paths are files, folders and archives, or "-" for Stdin.
+	Paths []string
+	Stdin io.Reader
+	Files []File
+}
+
+// File is an input that is held in memory.
+type File struct {
+	Name string
+	Data []byte
+}
+
+const accepted = `explain reads provisioning logs (rosebed, the Konflux ROSA task, rosa logs install);
+events, cluster operators, the cluster version and nodes as YAML, JSON or tables; OCM's replies;
+and folders or archives of these, such as a must-gather.`
+
+// Read reads all the input. It fails if a path cannot be opened or nothing at
+// all is recognised; any other trouble is listed in Facts.Unread.
+func Read(ctx context.Context, in Input) (*facts.Facts, error) {
+	r := &reader{ctx: ctx, jobs: make(chan func(*interner), runtime.GOMAXPROCS(0))}
+	var workers sync.WaitGroup
+	for range cap(r.jobs) {
+		workers.Go(func() {
+			var strings interner
+			for job := range r.jobs {
+				job(&strings)
+			}
+		})
+	}
+	err := r.all(in)
+	close(r.jobs)
+	workers.Wait()
+	if err != nil {
+		return nil, err
+	}
+
+	f := merge(r.sources)
+	if f.Used == 0 {
+		var problems []error
+		for _, n := range f.Unread[:min(len(f.Unread), 10)] {
+			problems = append(problems, fmt.Errorf("%s: %s", n.File, n.Text))
+		}
+		return nil, fail.Permanent(errors.Join(append(problems, errors.New(accepted))...))
+	}
+	return f, nil
+}
+
+// reader walks the input in order and hands the parsing to workers.
+type reader struct {
+	ctx     context.Context
+	jobs    chan func(*interner)
+	sources []*source
+	// argument counts the inputs that have been begun.
+	argument int
+	files    int
+	buffers  []*bufio.Reader
+}
+
+// source is one file, on disk or in an archive.
+type source struct {
+	name     string
+	argument int
+	// asked is true of an input itself, and false of what was found in one.
+	asked bool
+	// parts are in the file's order. Each is filled by one job.
+	parts []*part
+	err   error
+}
+
+// part is what one stretch of a file says.
+type part struct {
+	facts.Facts
+	err error
+}
+
+func (s *source) part() *part {
+	p := new(part)
+	s.parts = append(s.parts, p)
+	return p
+}
+
+func (r *reader) source(name string, asked bool) *source {
+	if asked {
+		r.argument++
+	}
+	s := &source{name: name, argument: r.argument, asked: asked}
+	r.sources = append(r.sources, s)
+	return s
+}
+
+func (r *reader) all(in Input) error {
+	for _, path := range in.Paths {
+		if path == "-" && in.Stdin != nil {
+			s := r.source("standard input", true)
+			s.err = r.stream(s, in.Stdin, 0)
+			continue
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return fail.Permanent(err)
+		}
+		if s := r.source(path, true); info.IsDir() {
+			s.err = r.folder(path)
+		} else {
+			s.err = r.file(s, info)
+		}
+	}
+	for _, f := range in.Files {
+		s := r.source(f.Name, true)
+		s.err = r.stream(s, bytes.NewReader(f.Data), 0)
+	}
+	return context.Cause(r.ctx)
+}
+
+func (r *reader) folder(root string) error {
+	return fs.WalkDir(os.DirFS(root), ".", func(inner string, d fs.DirEntry, err error) error {
+		path := filepath.Join(root, inner)
+		switch {
+		case err != nil:
+			r.source(path, false).err = err
+			return nil
+		case d.IsDir() && inner != "." && passOverFolder(d.Name()):
+			return fs.SkipDir
+		case d.IsDir() || passOver(inner):
+			return r.count()
+		}
+		// A link to a file is followed. One to a folder could lead in a circle.
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			s := r.source(path, false)
+			s.err = r.file(s, info)
+		}
+		return r.count()
+	})
+}
+
+// count stops a walk that is cancelled or has no end.
+func (r *reader) count() error {
+	if r.files++; r.files > maxFiles {
+		return pastLimit("holds more than %d files", maxFiles)
+	}
+	return r.ctx.Err()
+}
+
+func (r *reader) file(s *source, info fs.FileInfo) error {
+	if info.Size() > maxFile {
+		return errFileSize
+	}
+	f, err := os.Open(s.name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return r.stream(s, f, 0)
+}
+
+// buffer wraps in for peeking. Calling release gives the memory to the next file.
+func (r *reader) buffer(in io.Reader) (b *bufio.Reader, release func()) {
+	if n := len(r.buffers); n > 0 {
+		b, r.buffers = r.buffers[n-1], r.buffers[:n-1]
+		b.Reset(in)
+	} else {
+		b = bufio.NewReaderSize(in, headSize)
+	}
+	return b, func() { r.buffers = append(r.buffers, b) }
+}
+
+// interner makes equal strings share their memory.
+type interner map[string]string
+
+func (m *interner) of(s string) string {
+	if known, ok := (*m)[s]; ok {
+		return known
+	}
+	// Starting afresh keeps the table small when few strings repeat.
+	if *m == nil || len(*m) > 1<<14 {
+		*m = interner{}
+	}
+	(*m)[s] = s
+	return s
+}

@@ -1,0 +1,222 @@
+package readers
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// script is a run as the rosa CLI prints it, alone or within the Konflux task.
+type script struct {
+	*facts.Run
+	// seenIn gives, for each condition, the last snapshot of the log that had it.
+	seenIn   map[timeline.Condition]int
+	snapshot int
+	polling
+}
+
+// current is the run that the next lines belong to.
+func (t *textReader) current() *script {
+	if t.script == nil {
+		t.script = &script{Run: &facts.Run{File: t.file}, seenIn: map[timeline.Condition]int{}}
+	}
+	return t.script
+}
+
+// named is current, unless that is another cluster's.
+func (t *textReader) named(cluster string) *script {
+	if s := t.script; s != nil && s.Cluster != "" && s.Cluster != cluster && s.ID != cluster {
+		t.endScript()
+	}
+	s := t.current()
+	s.Cluster = cmp.Or(s.Cluster, strings.Clone(cluster))
+	return s
+}
+
+// task is current, now known to be the Konflux task's, which says when it is done.
+func (t *textReader) task() *script {
+	s := t.current()
+	if !s.Polled {
+		// A table above this line was the task's too, in a log that lost its head.
+		s.Polled, t.tables.loose = true, nil
+	}
+	s.goOn()
+	return s
+}
+
+// goOn notes progress, which shows that an earlier error did not end the run.
+func (s *script) goOn() {
+	if s.Failure.Text != "" {
+		s.Warnings, s.Failure, s.Ending = append(s.Warnings, s.Failure), facts.Note{}, ""
+	}
+	if s.Polled && s.Ending == "" {
+		s.Ending = facts.Incomplete
+	}
+}
+
+func (t *textReader) endScript() {
+	s := t.script
+	if s == nil {
+		return
+	}
+	for i, c := range s.Conditions {
+		// A log may be cut inside its last snapshot, so the one before counts too.
+		s.Conditions[i].Gone = s.seenIn[c.Condition] < s.snapshot-1 || s.seenIn[c.Condition] < s.snapshot && s.Ending == facts.Failed
+	}
+	s.finishPolling()
+	t.Runs, t.script = append(t.Runs, s.Run), nil
+}
+
+var (
+	clusterNews = pattern(`^(Creating cluster|Cluster) '([\w-]+)'(?: (is now ready|has been successfully installed|is successfully installed|has been created|is in (\w+) state))?`)
+	taskSteps   = []string{"Create ROSA with HCP", "Track the progress of the cluster", "ROSA with HCP cluster is ready", "Check if it's able to login to OCP", "Check if apiserver is ready"}
+)
+
+func (t *textReader) info(_, text string) {
+	if strings.HasPrefix(text, "Log in to your Red Hat account") {
+		t.endScript()
+		t.task()
+		return
+	}
+	for _, step := range taskSteps {
+		if strings.HasPrefix(text, step) {
+			t.task()
+		}
+	}
+	if t.script != nil && strings.HasPrefix(text, "Operators [") && strings.Contains(text, "] are available") {
+		t.healthy("", "")
+	}
+	if !strings.HasPrefix(text, "C") {
+		return
+	}
+	switch m := clusterNews().FindStringSubmatch(text); {
+	case m == nil || m[1] == "Cluster" && m[3] == "":
+	case m[4] != "":
+		t.named(m[2]).setState(ocm.State(strings.Clone(m[4])))
+	case m[3] == "" || m[3] == "has been created":
+		t.named(m[2]).goOn()
+	default:
+		t.named(m[2]).setState(ocm.StateReady)
+	}
+}
+
+func (s *script) setState(state ocm.State) {
+	s.goOn()
+	s.Status, s.StatusFile = ocm.Status{State: state}, s.File
+}
+
+var installError = pattern(`^There was an error installing cluster '([\w-]+)'`)
+
+// cliError reads an error of rosa's. Many programs write "ERR:", so outside a
+// run only rosa's own words count.
+func (t *textReader) cliError(_, text string) {
+	if m := installError().FindStringSubmatch(text); m != nil {
+		t.named(m[1]).setState(ocm.StateError)
+	} else if t.script == nil && !strings.HasPrefix(text, "Failed to create cluster") {
+		return
+	}
+	t.scriptError(text, "")
+}
+
+func (t *textReader) scriptError(text, _ string) {
+	if s := t.current(); s.Ending != facts.Healthy && s.Failure.Text == "" {
+		s.Ending, s.Failure = facts.Failed, facts.Note{File: t.file, Text: strings.Clone(text)}
+	}
+}
+
+func (t *textReader) healthy(_, _ string) { t.task().Ending = facts.Healthy }
+
+func (t *textReader) outage(text, _ string) {
+	if s := t.script; s != nil && s.Polled && s.Ending != facts.Healthy {
+		s.Outages = append(s.Outages, facts.Note{File: t.file, At: s.now(), Text: strings.Clone(text)})
+	}
+}
+
+// snapshotStart reads the dateless line that leads each printing of the whole log.
+func (t *textReader) snapshotStart(text, _ string) {
+	if fields := strings.Fields(text); len(fields) > 5 && fields[4] == "hostedclusters" {
+		t.named(fields[5]).snapshot++
+	}
+}
+
+func (t *textReader) condition(text, _ string) {
+	c, ok := timeline.ParseCondition(strings.Clone(text))
+	if !ok {
+		return
+	}
+	s := t.current()
+	if c.Resource == "hostedclusters" {
+		s = t.named(c.Name)
+	}
+	if _, seen := s.seenIn[c]; !seen {
+		s.goOn()
+		addCondition(s.Run, c)
+	}
+	s.seenIn[c] = s.snapshot
+}
+
+var payloadVersion = pattern(`^Payload loaded version="([^"]+)"`)
+
+func addCondition(run *facts.Run, c timeline.Condition) {
+	run.Conditions = append(run.Conditions, facts.Condition{Condition: c, File: run.File})
+	run.End = facts.Later(run.End, c.At)
+	if m, ok := c.Milestone(); ok {
+		reach(run, m)
+		if v := payloadVersion().FindStringSubmatch(c.Text); v != nil {
+			run.Version = cmp.Or(run.Version, v[1])
+		}
+	}
+}
+
+func reach(run *facts.Run, m timeline.Milestone) {
+	if !m.At.IsZero() && run.Milestones.Add(m) {
+		run.End = facts.Later(run.End, m.At)
+	}
+}
+
+var (
+	clusterID    = pattern(`^[0-9a-v]{32}$`)
+	clusterState = pattern(`^([a-z_]+)(?: \((.*?)\))?`)
+)
+
+// describe reads a field of `rosa describe cluster`. Other programs print such
+// fields too, so only those after a cluster's id count.
+func (t *textReader) describe(text, value string) {
+	label, _, _ := strings.Cut(text, ":")
+	first, _ := word(value)
+	first = strings.Clone(first)
+	switch {
+	case label == "Name":
+		t.tables.described, t.tables.inCluster = first, false
+		return
+	case label == "ID" && clusterID().MatchString(first) && t.tables.described != "":
+		if t.script != nil && t.script.ID != "" && t.script.ID != first {
+			t.endScript()
+		}
+		t.named(t.tables.described).ID, t.tables.inCluster = first, true
+	}
+	if !t.tables.inCluster {
+		return
+	}
+	switch s := t.current(); label {
+	case "OpenShift Version":
+		s.Version = cmp.Or(first, s.Version)
+	case "State":
+		if m := clusterState().FindStringSubmatch(value); m != nil {
+			s.Status, s.StatusFile = ocm.Status{State: ocm.State(strings.Clone(m[1])), Description: strings.Clone(m[2])}, t.file
+		}
+	case "Created":
+		fields := strings.Fields(value)
+		if at, err := time.Parse("Jan 2 2006 15:04:05 MST", strings.Join(fields[:min(len(fields), 5)], " ")); err == nil {
+			reach(s.Run, timeline.Milestone{Name: timeline.Created, At: at})
+		}
+	case "Provisioning Error Code":
+		s.Status.ErrorCode = first
+	case "Provisioning Error Message":
+		s.Status.ErrorMessage = strings.Clone(value)
+	}
+}

@@ -1,0 +1,163 @@
+package readers
+
+import (
+	"bufio"
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// textReader reads logs and kubectl's tables. It trusts neither line ends,
+// which may have been collapsed, nor line starts, where CI puts its prefixes:
+// it finds records by the words that they start with.
+type textReader struct {
+	builder
+	// asked admits rows that have no header above them.
+	asked bool
+	// prefix is what CI put before the current line.
+	prefix string
+	tables tableState
+	script *script
+	// own holds the current run of each NAME in rosebed's log.
+	own map[string]*ownRun
+}
+
+func readText(s *source, in *bufio.Reader) error {
+	t := &textReader{builder: builder{s.part(), s.name, new(interner)}, asked: s.asked}
+	err := eachLine(in, func(raw []byte) error {
+		for raw := range bytes.SplitSeq(raw, []byte("\r")) {
+			line := string(raw)
+			if bytes.IndexByte(raw, ansi.ESC) >= 0 {
+				line = ansi.Strip(line)
+			}
+			t.line(line)
+		}
+		return nil
+	})
+	t.endTable(true)
+	t.endScript()
+	for _, run := range t.own {
+		run.finish()
+	}
+	t.Operators = sortedValues(t.tables.loose)
+	return err
+}
+
+// line splits a line where a record starts, and reads each piece.
+func (t *textReader) line(line string) {
+	t.prefix, line = cutPrefix(line)
+	if t.wholeRow(line) {
+		return
+	}
+	kinds := recordKinds()
+	var current *recordKind
+	start := 0
+	for i := 0; i < len(line); i++ {
+		if c := line[i]; kinds[c] != nil && (i == 0 || line[i-1] <= ' ') {
+			if kind := recordAt(kinds[c], line[i:], current); kind != nil {
+				t.record(current, line[start:i])
+				current, start = kind, i
+				i += len(kind.start) - 1
+			}
+		}
+	}
+	t.record(current, line[start:])
+}
+
+func (t *textReader) record(kind *recordKind, text string) {
+	if text = t.trimPrefixes(text); text == "" {
+		return
+	}
+	if kind == nil {
+		t.rows(text, false)
+		return
+	}
+	t.endTable(false)
+	if kind.read != nil {
+		kind.read(t, text, strings.TrimSpace(text[min(len(text), len(kind.start)):]))
+	}
+}
+
+// cutPrefix takes from a line's start the times and [step] names that CI adds.
+func cutPrefix(line string) (prefix, rest string) {
+	rest = line
+	// `gh run view --log` puts the job and the step, with tabs, before the time.
+	if i := strings.Index(line[:min(len(line), 200)], "\t2"); i >= 0 && hasShape(line[i+1:], stampShape) {
+		rest = line[i+1:]
+	}
+	for {
+		first, after := word(rest)
+		switch {
+		case isEntry(rest), hasShape(rest, conditionShape), strings.HasPrefix(rest, "[INFO]"), strings.HasPrefix(rest, "[ERROR]"):
+		case strings.HasPrefix(first, "[") && strings.Contains(rest[:min(len(rest), 200)], "] "):
+			_, rest, _ = strings.Cut(rest, "] ")
+			continue
+		case isClock(first):
+			rest = after
+			continue
+		}
+		return line[:len(line)-len(rest)], rest
+	}
+}
+
+// trimPrefixes takes from a record's end the prefix of the line that followed it
+// before the line ends were collapsed.
+func (t *textReader) trimPrefixes(text string) string {
+	for text = strings.TrimSpace(text); t.prefix != ""; {
+		start := strings.LastIndexAny(text, " \t") + 1
+		if text == "" || !t.isPrefixWord(text[start:]) {
+			break
+		}
+		text = strings.TrimSpace(text[:start])
+	}
+	return text
+}
+
+func (t *textReader) isPrefixWord(w string) bool {
+	return t.prefix != "" && (isClock(w) || strings.ContainsAny(w, "[:]") && slices.Contains(strings.Fields(t.prefix), w))
+}
+
+// In a shape, 9 stands for any digit.
+const (
+	stampShape     = "9999-99-99T99:99:99"
+	conditionShape = "9999-99-99 99:99:99 +9999 "
+)
+
+func hasShape(s, shape string) bool {
+	if len(s) < len(shape) {
+		return false
+	}
+	for i := range len(shape) {
+		if want := shape[i]; s[i] != want && (want != '9' || s[i] < '0' || s[i] > '9') {
+			return false
+		}
+	}
+	return true
+}
+
+// isClock reports whether a word is a date, a time or both.
+func isClock(w string) bool {
+	w = strings.TrimPrefix(w, "[")
+	return hasShape(w, "9999-99-99") || hasShape(w, "9999/99/99") || hasShape(w, "99:99:99")
+}
+
+// isEntry reports whether s starts with a line of rosebed's log.
+func isEntry(s string) bool {
+	if !hasShape(s, stampShape) {
+		return false
+	}
+	_, rest := word(s)
+	return strings.HasPrefix(rest, "[rosebed ")
+}
+
+// word splits off the first word of s.
+func word(s string) (first, rest string) {
+	s = strings.TrimLeft(s, " \t")
+	end := strings.IndexAny(s, " \t")
+	if end < 0 {
+		return s, ""
+	}
+	return s[:end], strings.TrimLeft(s[end:], " \t")
+}

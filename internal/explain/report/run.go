@@ -1,0 +1,251 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/explain/rules"
+	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// Run is the install of one cluster.
+type Run struct {
+	Cluster string        `json:"cluster"`
+	ID      string        `json:"id,omitempty"`
+	Version string        `json:"version"`
+	Outcome facts.Outcome `json:"outcome"`
+	// Replaced means that another attempt followed this one.
+	Replaced bool `json:"replaced,omitempty"`
+	// State and ErrorCode are OCM's.
+	State      string              `json:"state,omitempty"`
+	ErrorCode  string              `json:"errorCode,omitempty"`
+	File       string              `json:"file"`
+	Milestones timeline.Milestones `json:"milestones"`
+	Phases     []Span              `json:"phases"`
+	// Total runs from the first thing that the input shows to the last.
+	Total       *Span `json:"total,omitempty"`
+	LongestWait *Span `json:"longestWait,omitempty"`
+	// PollingLoss is how long a script went on after the last operator was Available.
+	PollingLoss *Span `json:"pollingLoss,omitempty"`
+	// OperatorTables counts those that a script printed.
+	OperatorTables int `json:"operatorTables,omitempty"`
+
+	source *facts.Run
+}
+
+// Span is a named stretch of time.
+type Span struct {
+	Name      string    `json:"name"`
+	Start     time.Time `json:"start"`
+	Seconds   float64   `json:"seconds"`
+	Estimated bool      `json:"estimated"`
+	// Open means that the input ends before the span does.
+	Open bool `json:"open,omitempty"`
+}
+
+func newSpan(name string, from, to time.Time, estimated bool) *Span {
+	return &Span{Name: rules.Clean(name), Start: from, Seconds: to.Sub(from).Round(time.Millisecond).Seconds(), Estimated: estimated}
+}
+
+func (s Span) duration() time.Duration { return time.Duration(s.Seconds * float64(time.Second)) }
+func (s Span) end() time.Time          { return s.Start.Add(s.duration()) }
+func byLength(a, b Span) int           { return cmp.Compare(a.Seconds, b.Seconds) }
+
+// length is the duration, marked ~ if it is an estimate and + if it is a minimum.
+func (s Span) length() string {
+	length := text.Duration(s.duration())
+	if s.Estimated {
+		length = "~" + length
+	}
+	if s.Open {
+		length += "+"
+	}
+	return length
+}
+
+func newRun(r *facts.Run) Run {
+	run := Run{
+		Cluster: rules.Clean(cmp.Or(r.Cluster, r.ID)), ID: rules.Clean(r.ID), Version: rules.Clean(r.Version), Outcome: r.Outcome(), Replaced: r.Replaced,
+		State: rules.Clean(string(r.Status.State)), ErrorCode: rules.Clean(r.Status.ErrorCode), File: rules.Clean(r.File),
+		Milestones: append(timeline.Milestones{}, r.Milestones...), Phases: []Span{}, OperatorTables: r.Tables, source: r,
+	}
+	var reached time.Time
+	for _, m := range r.Milestones {
+		reached = facts.Later(reached, m.At)
+	}
+	for _, p := range r.Milestones.Phases() {
+		run.Phases = append(run.Phases, *newSpan(p.Phase, p.Start, p.End, p.Estimated))
+	}
+	next, unfinished := r.Next()
+	if unfinished && !reached.IsZero() && r.End.After(reached) && (run.Outcome != facts.Healthy || r.Polled) {
+		last := newSpan(next.Phase, reached, r.End, r.EndEstimated)
+		last.Open = true
+		run.Phases = append(run.Phases, *last)
+	}
+	// rosebed may come to a cluster long after its install, as a claim does.
+	end := r.End
+	if run.Outcome == facts.Healthy && !r.Polled && !reached.IsZero() {
+		end = reached
+	}
+	if start := r.Start(); end.After(start) {
+		run.Total = newSpan("total", start, end, r.EndEstimated)
+	}
+	if m, ok := r.Milestones.Get(timeline.OperatorsAvailable); ok && r.Polled && run.Outcome == facts.Healthy {
+		run.PollingLoss = newSpan("lost to polling", m.At, r.End, true)
+	}
+	if len(r.Waits) > 0 {
+		// Of equal waits, the first is the cause of the others.
+		w := slices.MaxFunc(r.Waits, func(a, b *facts.Wait) int { return cmp.Compare(a.To.Sub(a.From), b.To.Sub(b.From)) })
+		run.LongestWait = newSpan(w.Subject, w.From, w.To, w.Estimated)
+		run.LongestWait.Open = w.Open
+	} else if len(run.Phases) > 0 {
+		run.LongestWait = new(slices.MaxFunc(run.Phases, byLength))
+	}
+	return run
+}
+
+func (r Run) name() string {
+	name := cmp.Or(r.Cluster, "The cluster")
+	if r.source.Cluster == "" && r.ID != "" {
+		name = "Cluster " + r.ID
+	}
+	if r.Version != "" {
+		name += " (" + r.Version + ")"
+	}
+	return name
+}
+
+func (r Run) summary(attempts int) string {
+	s := r.name()
+	switch {
+	case r.Outcome == facts.Failed:
+		s += " failed"
+	case r.Outcome == facts.Incomplete:
+		s += " has no result"
+	case r.source.Ending == "":
+		s += " has a ready control plane"
+	default:
+		s += " was ready"
+	}
+	if r.Total != nil && r.source.Reached(timeline.Created) {
+		s += " after " + r.Total.length()
+	}
+	if attempts > 1 {
+		s += fmt.Sprintf(", on attempt %d", attempts)
+	}
+	return s
+}
+
+func (r Run) overview() (lines []fact) {
+	if w := r.LongestWait; w != nil {
+		lines = append(lines, fact{"Longest wait", w.Name + ", " + w.length()})
+	}
+	const label = "Lost to polling"
+	if r.PollingLoss != nil {
+		lines = append(lines, fact{label, r.PollingLoss.length() + " after the last operator was Available"})
+	} else if r.source.Polled && r.Outcome == facts.Healthy {
+		lines = append(lines, fact{label, "unknown: the log does not date the last operator"})
+	}
+	return lines
+}
+
+// Comparison is one phase across runs.
+type Comparison struct {
+	Phase         string  `json:"phase"`
+	Runs          int     `json:"runs"`
+	MedianSeconds float64 `json:"medianSeconds"`
+	WorstSeconds  float64 `json:"worstSeconds"`
+	WorstCluster  string  `json:"worstCluster"`
+	Estimated     bool    `json:"estimated"`
+
+	// each has a span, or nil, for each run.
+	each []*Span
+}
+
+// compare leaves out a phase that did not end, or that covers the one before it too.
+func compare(runs []Run) []Comparison {
+	all := []Comparison{}
+	timed := 0
+	for _, r := range runs {
+		if len(r.Phases) > 0 && !r.Replaced {
+			timed++
+		}
+	}
+	if timed < 2 {
+		return all
+	}
+	add := func(name string, pick func(Run) *Span) {
+		c := Comparison{Phase: name}
+		var seconds []float64
+		for _, r := range runs {
+			s := pick(r)
+			if c.each = append(c.each, s); s == nil || s.Open {
+				continue
+			}
+			if len(seconds) == 0 || s.Seconds > c.WorstSeconds {
+				c.WorstSeconds, c.WorstCluster = s.Seconds, r.Cluster
+			}
+			seconds, c.Estimated = append(seconds, s.Seconds), c.Estimated || s.Estimated
+		}
+		if c.Runs = len(seconds); c.Runs > 0 {
+			slices.Sort(seconds)
+			c.MedianSeconds = (seconds[(c.Runs-1)/2] + seconds[c.Runs/2]) / 2
+			all = append(all, c)
+		}
+	}
+	for i, stage := range timeline.Stages[1:] {
+		add(stage.Phase, func(r Run) *Span {
+			if at := slices.IndexFunc(r.Phases, func(p Span) bool { return p.Name == stage.Phase }); at >= 0 && r.source.Reached(timeline.Stages[i].Name) {
+				return &r.Phases[at]
+			}
+			return nil
+		})
+	}
+	add("lost to polling", func(r Run) *Span { return r.PollingLoss })
+	add("total", func(r Run) *Span {
+		if r.Outcome != facts.Healthy || !r.source.Reached(timeline.Created) {
+			return nil
+		}
+		return r.Total
+	})
+	return all
+}
+
+// comparisonTable has a column for each of the first few runs, then the median
+// and the worst of all.
+func (r *Report) comparisonTable(columns int) [][]string {
+	shown := r.Runs[:min(len(r.Runs), columns)]
+	row := func(label string, cell func(int, Run) string, end ...string) []string {
+		cells := []string{label}
+		for i, run := range shown {
+			cells = append(cells, cmp.Or(cell(i, run), "–"))
+		}
+		return append(cells, end...)
+	}
+	table := [][]string{
+		row("", func(_ int, run Run) string { return run.Cluster }, "median", "worst"),
+		row("version", func(_ int, run Run) string { return run.Version }, "", ""),
+	}
+	if r.Verdict != facts.Healthy {
+		table = append(table, row("outcome", func(_ int, run Run) string { return string(run.Outcome) }, "", ""))
+	}
+	for _, c := range r.Comparison {
+		table = append(table, row(c.Phase, func(i int, _ Run) string {
+			if c.each[i] == nil {
+				return ""
+			}
+			return c.each[i].length()
+		}, Span{Seconds: c.MedianSeconds, Estimated: c.Estimated}.length(), Span{Seconds: c.WorstSeconds, Estimated: c.Estimated}.length()))
+	}
+	return append(table, row("longest wait", func(_ int, run Run) string {
+		if run.LongestWait == nil {
+			return ""
+		}
+		return strings.TrimPrefix(run.LongestWait.Name, facts.OperatorSubject)
+	}, "", ""))
+}

@@ -1,0 +1,131 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+// CodeUnreadable is the code of the finding that names damaged files.
+const CodeUnreadable = "unreadable-file"
+
+// endingRules report how a run ended, below anything that says why.
+var endingRules = []rule{
+	{
+		code: "login-failed", find: eachRun(findLoginFailure),
+		remedy: "The control plane was up. Check that this machine can reach the cluster's api and oauth hosts (a private cluster needs a route into its VPC), and that the user is in cluster-admins.",
+	},
+	{
+		code: "run-failed", causes: anyCause, find: eachRun(findFailure),
+		remedy: "Act on the message. If it is a timeout, `rosebed gather` on a live cluster shows what was awaited.",
+	},
+	{
+		code: "log-incomplete", find: eachRun(findIncomplete),
+		remedy: "Find the rest of the log. If the job was cancelled or killed here, its cluster may still be running: see `rosebed list`.",
+	},
+	{
+		code: "slow-phase", find: eachRun(findSlowPhase),
+		remedy: "Compare with other runs by passing several logs. A phase up to the control plane is Red Hat's to speed up; slow workers point to EC2 capacity or the subnets' route out.",
+	},
+	{
+		code: CodeUnreadable, find: findUnread,
+		remedy: "Collect or save the file again. What could be read of it, and all other files, were used.",
+	},
+	{
+		code: "mixed-clusters", find: findMixed,
+		remedy: "Explain one cluster's dump at a time. Of objects with the same name, the newest was used.",
+	},
+}
+
+func failedAtLogin(r *facts.Run) bool {
+	return r.Outcome() == facts.Failed && r.Reached(timeline.ControlPlaneAvailable) && !r.Reached(timeline.LoggedIn) &&
+		hasAny(strings.ToLower(r.Failure.Text), "login", "log in", "logging in", "api server is not ready", "admin")
+}
+
+func findLoginFailure(_ *scene, r *facts.Run) *hit {
+	if !failedAtLogin(r) {
+		return nil
+	}
+	return &hit{severity: Error, title: "The cluster came up, but logging in to it failed", evidence: []Evidence{fromNote(r.Failure)}}
+}
+
+func findFailure(s *scene, r *facts.Run) *hit {
+	if r.Outcome() != facts.Failed || r.Failure.Text == "" || failedAtLogin(r) || findCause(s, r) != nil {
+		return nil
+	}
+	return &hit{severity: Error, title: "The run failed " + position(r), evidence: []Evidence{fromNote(r.Failure)}}
+}
+
+// position words how far a run got.
+func position(r *facts.Run) string {
+	if len(r.Milestones) == 0 {
+		return "before any milestone"
+	}
+	if next, ok := r.Next(); ok {
+		return "in the " + next.Phase + " phase"
+	}
+	return "after the operators became Available"
+}
+
+func findIncomplete(_ *scene, r *facts.Run) *hit {
+	if r.Outcome() != facts.Incomplete {
+		return nil
+	}
+	if r.Ending == "" && r.Status.State != "" {
+		return &hit{
+			severity: Warning, title: "The cluster is in state " + string(r.Status.State) + ", and the input ends there",
+			remedy: "Look again later: `rosebed describe` and `rosebed logs` show how it goes on.", evidence: []Evidence{fromStatus(r)},
+		}
+	}
+	last := Evidence{File: r.File, At: r.End, Estimated: r.EndEstimated, Message: "the log ends without a result"}
+	if n := len(r.Conditions); n > 0 && !r.Reached(timeline.LoggedIn) {
+		last = fromCondition(r.Conditions[n-1])
+	}
+	return &hit{severity: Warning, title: "The log stops " + position(r), evidence: []Evidence{last}}
+}
+
+// findSlowPhase reports the phase that most exceeds twice its usual length. Good
+// installs vary by four minutes.
+func findSlowPhase(_ *scene, r *facts.Run) *hit {
+	if len(r.Milestones) == 0 {
+		return nil
+	}
+	var h *hit
+	worst := 5 * time.Minute
+	before := timeline.Stages[slices.IndexFunc(timeline.Stages, func(s timeline.Stage) bool { return s.Name == r.Milestones[0].Name })]
+	for _, p := range r.Milestones.Phases() {
+		usual := p.Typical - before.Typical
+		if before = p.Stage; p.Duration() > 2*usual && p.Duration()-usual > worst {
+			worst = p.Duration() - usual
+			h = &hit{
+				severity: Warning,
+				title:    fmt.Sprintf("The %s phase took %s, where about %s is usual", p.Phase, text.Duration(p.Duration()), text.Duration(usual)),
+				evidence: []Evidence{{File: r.File, At: p.End, Estimated: p.Estimated, Message: "reached " + string(p.Name)}},
+			}
+		}
+	}
+	return h
+}
+
+func findUnread(s *scene) []hit {
+	if len(s.Unread) == 0 {
+		return nil
+	}
+	h := hit{severity: Warning, title: text.Count(len(s.Unread), "file") + " could not be used in full"}
+	for _, n := range s.Unread {
+		h.evidence = append(h.evidence, fromNote(n))
+	}
+	return []hit{h}
+}
+
+func findMixed(s *scene) []hit {
+	if len(s.Mixed) == 0 {
+		return nil
+	}
+	return []hit{{severity: Warning, title: "The input holds the operators of more than one cluster", evidence: []Evidence{fromNote(s.Mixed[0]), fromNote(s.Mixed[1])}}}
+}

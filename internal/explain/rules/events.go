@@ -1,0 +1,230 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+)
+
+const (
+	// quiet is a silence that shows a problem to be over. The kubelet retries,
+	// and reports again, at least every five minutes.
+	quiet = 12 * time.Minute
+	// often is a number of repeats that no passing trouble reaches.
+	often = 20
+)
+
+// afterlife are the words of warnings about a pod that has already ended.
+var afterlife = []string{schedulerSkips, `" not registered`}
+
+// track is one problem of one object or container.
+type track struct {
+	events      []*facts.Event
+	first, last time.Time
+	// count is the sum of the events' counts, and most the greatest of them.
+	count, most int
+	// current is the pod's own status, if that shows the problem too.
+	current *facts.Event
+	// crashed is the container that the status says is crashing.
+	crashed facts.Container
+}
+
+type trackKey struct {
+	problem int
+	facts.Ref
+	// detail is the container, or for a warning without a rule its reason.
+	detail string
+}
+
+func eventRules() (rules []rule) {
+	for i, p := range problems {
+		rules = append(rules, rule{code: p.code, remedy: p.remedy, causes: p.causes, find: func(s *scene) []hit { return s.findProblem(i) }})
+	}
+	return rules
+}
+
+func problemOf(e *facts.Event) int {
+	return slices.IndexFunc(problems, func(p problem) bool {
+		return p.reasons == nil || slices.Contains(p.reasons, e.Reason) && (p.words == nil || hasAny(e.Message, p.words...))
+	})
+}
+
+// trackProblems groups the warnings that no earlier rule accounts for, and what
+// pods' statuses say.
+func (s *scene) trackProblems() [][]*track {
+	tracks := make([][]*track, len(problems))
+	index := map[trackKey]*track{}
+	trackOf := func(e *facts.Event) *track {
+		k := trackKey{problemOf(e), e.Ref, e.Container}
+		if problems[k.problem].reasons == nil {
+			k.detail = e.Reason
+		}
+		if index[k] == nil {
+			index[k] = &track{first: e.First, last: e.Last}
+			tracks[k.problem] = append(tracks[k.problem], index[k])
+		}
+		return index[k]
+	}
+	for _, e := range s.Events {
+		if !e.Warning || s.reported[e] || s.duringSwap(e) || hasAny(e.Message, afterlife...) {
+			continue
+		}
+		t := trackOf(e)
+		t.events, t.last, t.count = append(t.events, e), e.Last, t.count+int(e.Count)
+		t.most = max(t.most, int(e.Count))
+		if e.First.Before(t.first) {
+			t.first = e.First
+		}
+	}
+	for _, pod := range s.Pods {
+		status := func(container, reason, message string) *track {
+			e := &facts.Event{
+				Ref: facts.Ref{Namespace: pod.Namespace, Kind: "pod", Name: pod.Name}, Container: container,
+				Reason: reason, Message: strings.TrimSuffix(reason+": "+message, ": "), File: pod.File, First: pod.Seen, Last: pod.Seen,
+			}
+			t := trackOf(e)
+			t.current = e
+			return t
+		}
+		if c := pod.Condition("PodScheduled"); c.Reason == "Unschedulable" {
+			status("", c.Reason, c.Message)
+		}
+		for _, c := range pod.Containers {
+			if strings.Contains(c.Waiting, "Err") || strings.HasSuffix(c.Waiting, "BackOff") || c.Waiting == "InvalidImageName" {
+				status(c.Key[strings.LastIndexByte(c.Key, '/')+1:], c.Waiting, c.Message).crashed = c
+			}
+		}
+	}
+	return tracks
+}
+
+func (s *scene) findProblem(i int) (hits []hit) {
+	if s.tracks == nil {
+		s.tracks = s.trackProblems()
+	}
+	tracks := s.tracks[i]
+	slices.SortStableFunc(tracks, func(a, b *track) int { return cmp.Compare(b.count, a.count) })
+	for _, t := range tracks {
+		severity, outcome := s.judge(problems[i], t)
+		if severity == noise {
+			continue
+		}
+		// The operators decide whether a cluster is healthy, and not its workloads.
+		if s.well || s.unfinished || s.ceiling < Error {
+			severity = min(severity, Warning)
+		}
+		for _, e := range t.events {
+			s.reported[e] = true
+		}
+		e := t.clearest()
+		h := hit{severity: severity, title: fmt.Sprintf(problems[i].title, cmp.Or(e.Name, "an object")) + outcome, evidence: []Evidence{fromEvent(e)}}
+		if c := t.crashed; c.LastExit != "" {
+			h.evidence = append(h.evidence, Evidence{File: t.current.File, Object: c.Key, Message: fmt.Sprintf("restarted %d times; last: %s", c.Restarts, c.LastExit)})
+			if words, ok := s.LastWords[c.Key]; ok {
+				h.evidence = append([]Evidence{{File: words.File, Object: c.Key, Message: words.Text}}, h.evidence...)
+			}
+		}
+		hits = append(hits, h)
+	}
+	return hits
+}
+
+// clearest is the event that says most. The kubelet follows a cause with
+// several that only name the state.
+func (t *track) clearest() *facts.Event {
+	if len(t.events) == 0 {
+		return t.current
+	}
+	weight := func(e *facts.Event) int {
+		if hasAny(e.Message, "Error: ErrImage", "Error: ImagePull", "Back-off pulling", "Unable to attach or mount") {
+			return 0
+		}
+		return 1
+	}
+	return slices.MaxFunc(t.events, func(a, b *facts.Event) int { return cmp.Or(cmp.Compare(weight(a), weight(b)), a.Last.Compare(b.Last)) })
+}
+
+// judge says how much a track matters, and words what became of it. A problem
+// that stands has its full severity. One that is over is a warning if it ended
+// without a recovery or was long in ending, and otherwise noise.
+func (s *scene) judge(p problem, t *track) (Severity, string) {
+	if t.current != nil {
+		return p.worst, ""
+	}
+	e := t.events[len(t.events)-1]
+	now, lasted := s.history.now(e), t.last.Sub(t.first)
+	switch {
+	case s.inStartUp(t.last):
+		return noise, ""
+	case p.once:
+		return p.worst, ""
+	case lasted < p.patience || p.patience > 0 && t.most < often:
+		return noise, ""
+	case s.recovered(p, t):
+		if lasted < quiet || t.count < often {
+			return noise, ""
+		}
+		return Warning, ", since recovered"
+	}
+
+	if end, over := s.ended(p, t); over {
+		if lasted = end.Sub(t.first); lasted >= 3*time.Minute && (p.silent || t.count >= 3) || lasted >= time.Minute && t.count >= often/2 {
+			return Warning, ", last seen " + clock("at", end)
+		}
+		return noise, ""
+	}
+	if p.silent {
+		lasted = now.Sub(t.first)
+	}
+	// OpenShift's own pods fail and retry all through an install.
+	young := strings.HasPrefix(e.Namespace, "openshift-") && lasted < stuckAfter && !t.uncounted()
+	if young || now.Sub(t.first) < time.Minute && t.count < 3 {
+		return Warning, ""
+	}
+	return p.worst, ""
+}
+
+// uncounted reports whether the events are rows of a table that gives neither
+// their number nor their first time.
+func (t *track) uncounted() bool { return facts.IsAge(t.last) && t.most == 1 }
+
+func (s *scene) recovered(p problem, t *track) bool {
+	e := t.events[len(t.events)-1]
+	if pod := s.history.pods[e.Ref]; pod != nil && (pod.Is("Ready", "True") || pod.Phase == "Succeeded") {
+		return true
+	}
+	cleared := s.history.latestOf(e.Ref, e.Container, p.clearedBy)
+	if cleared == nil || cleared.Last.Before(t.last) {
+		return false
+	}
+	if p.cycles && s.history.now(e).Sub(t.last) < quiet {
+		// A table's ages are too coarse to order two events of one minute.
+		return t.count < often && (!facts.IsAge(t.last) || cleared.Last.After(t.last))
+	}
+	return true
+}
+
+// ended reports whether, and when, a problem stopped because its pod went or its
+// events did.
+func (s *scene) ended(p problem, t *track) (time.Time, bool) {
+	e, h := t.events[len(t.events)-1], s.history
+	if deleted, ok := h.deleted[e.Ref]; ok {
+		if p.silent || deleted.Before(t.last) {
+			return deleted, true
+		}
+		return t.last, true
+	}
+	// Retries slow down as a problem ages, so a young one is soon missed.
+	silence := quiet
+	if !t.uncounted() && !p.silent {
+		silence = min(quiet, 3*time.Minute+2*t.last.Sub(t.first))
+	}
+	stopped := h.latest(e.Ref, "Killing")
+	return t.last, e.Kind == "pod" && h.listed[e.Namespace] && h.pods[e.Ref] == nil ||
+		stopped != nil && !stopped.Last.Before(t.last) && strings.HasPrefix(stopped.Message, "Stopping container") ||
+		h.now(e).Sub(t.last) > silence && (!p.silent || h.filtered)
+}

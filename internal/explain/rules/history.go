@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/facts"
+)
+
+const schedulerSkips = "skip schedule deleting pod"
+
+// history indexes events by their object, to tell what became of a warning.
+type history struct {
+	// about holds the events of each object that has a warning, and of each node.
+	about map[facts.Ref][]*facts.Event
+	// deleted says when a pod's deletion was seen. The kubelet goes on warning
+	// about such a pod for minutes.
+	deleted map[facts.Ref]time.Time
+	// installedOn is the last installer that completed on each node.
+	installedOn map[string]*facts.Event
+	pods        map[facts.Ref]*facts.Pod
+	// listed holds the namespaces whose pods were collected.
+	listed map[string]bool
+	// end is the latest time in the dump, and endOf that in each file.
+	end   time.Time
+	endOf map[string]time.Time
+	// filtered means that there are only warnings, so that no recovery shows.
+	filtered bool
+}
+
+func key(about facts.Ref) facts.Ref {
+	if about.Kind == "node" {
+		// A node's events are filed in any namespace.
+		about.Namespace = ""
+	}
+	return about
+}
+
+func newHistory(f *facts.Facts) *history {
+	h := &history{
+		about: map[facts.Ref][]*facts.Event{}, deleted: map[facts.Ref]time.Time{}, installedOn: map[string]*facts.Event{},
+		pods: map[facts.Ref]*facts.Pod{}, listed: map[string]bool{}, end: f.Taken, endOf: map[string]time.Time{}, filtered: true,
+	}
+	for _, p := range f.Pods {
+		h.pods[facts.Ref{Namespace: p.Namespace, Kind: "pod", Name: p.Name}], h.listed[p.Namespace] = p, true
+	}
+	for _, e := range f.Events {
+		h.end, h.endOf[e.File], h.filtered = facts.Later(h.end, e.Last), e.Last, h.filtered && e.Warning
+		if e.Warning || e.Kind == "node" {
+			h.about[key(e.Ref)] = nil
+		}
+	}
+	for _, e := range f.Events {
+		if events, wanted := h.about[key(e.Ref)]; wanted && (!e.Warning || e.Kind == "node") {
+			h.about[key(e.Ref)] = append(events, e)
+		}
+		switch e.Reason {
+		case "SuccessfulDelete":
+			if name, ok := strings.CutPrefix(e.Message, "Deleted pod: "); ok {
+				h.deleted[facts.Ref{Namespace: e.Namespace, Kind: "pod", Name: name}] = e.Last
+			}
+		case "FailedScheduling":
+			if strings.HasPrefix(e.Message, schedulerSkips) {
+				h.deleted[e.Ref] = e.Last
+			}
+		case reasonInstalled:
+			if _, _, node, ok := parseInstaller(e.Name); ok {
+				h.installedOn[node] = e
+			}
+		}
+	}
+	return h
+}
+
+// latest is the object's last event that has one of the reasons.
+func (h *history) latest(about facts.Ref, reasons ...string) *facts.Event {
+	return h.latestOf(about, "", reasons)
+}
+
+// latestOf is latest, less the events of the pod's other containers.
+func (h *history) latestOf(about facts.Ref, container string, reasons []string) *facts.Event {
+	// The bound keeps an object with very many events from costing their square.
+	events := h.about[key(about)]
+	for _, e := range slices.Backward(events[max(0, len(events)-200):]) {
+		if slices.Contains(reasons, e.Reason) && (container == "" || e.Container == "" || e.Container == container) {
+			return e
+		}
+	}
+	return nil
+}
+
+// now is the moment at which e was collected. Events live for hours, so a file
+// that ends days before the others is from another dump.
+func (h *history) now(e *facts.Event) time.Time {
+	switch end := h.endOf[e.File]; {
+	case facts.IsAge(e.Last):
+		return facts.Listed
+	case !end.IsZero() && h.end.Sub(end) > 48*time.Hour:
+		return end
+	}
+	return h.end
+}

@@ -1,0 +1,176 @@
+package rules
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/cause"
+	"github.com/rosebed/rosebed/internal/explain/facts"
+	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/timeline"
+)
+
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+// installRules say why OCM did not bring up a control plane, or its workers.
+var installRules = slices.Concat([]rule{
+	// Its findings take their code and remedy from package cause.
+	{code: "install-error", find: eachRun(findCause)},
+	{
+		code: "ocm-notice", find: findNotices,
+		remedy: "Follow the notice, which comes from Red Hat's monitoring of the cluster.",
+	},
+	{
+		code: "install-not-started", find: eachRun(findNotStarted),
+		remedy: "OCM waits until the operator roles and the OIDC provider exist. Check that they do, and that they trust this cluster's issuer.",
+	},
+}, conditionRules(), []rule{
+	{
+		code: "uninstall-blocked", find: eachRun(findBlockedUninstall),
+		remedy: "Remove what still uses the cluster's network or restore its roles, so that the uninstall can end; then `rosebed reap --apply` clears the leftovers.",
+	},
+})
+
+// eachRun applies find to every run. What a later attempt made good is a warning.
+func eachRun(find func(*scene, *facts.Run) *hit) func(*scene) []hit {
+	return func(s *scene) (hits []hit) {
+		for _, r := range s.Runs {
+			h := find(s, r)
+			if h == nil {
+				continue
+			}
+			if r.Replaced {
+				h.severity, h.title = min(h.severity, Warning), h.title+"; the cluster was replaced"
+			}
+			for i := range h.evidence {
+				if len(s.Runs) > 1 && h.evidence[i].Object == "" {
+					h.evidence[i].Object = r.Cluster
+				}
+			}
+			hits = append(hits, *h)
+		}
+		return hits
+	}
+}
+
+// textSeverity keeps the text of a log from deciding that a run failed.
+func textSeverity(r *facts.Run) Severity {
+	if r.Outcome() == facts.Failed {
+		return Error
+	}
+	return Warning
+}
+
+func fromCondition(c facts.Condition) Evidence { return evidence(c.File, c.At, "", c.Text) }
+
+func fromStatus(r *facts.Run) Evidence {
+	parts := []string{"state " + string(r.Status.State), r.Status.ErrorCode, cmp.Or(r.Status.ErrorMessage, r.Status.Description)}
+	return Evidence{File: r.StatusFile, Message: strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")}
+}
+
+var ocmCode = pattern(`\bOCM\d{4}\b`)
+
+// findCause looks for a known cause in OCM's error and then in all else that OCM said.
+func findCause(s *scene, r *facts.Run) *hit {
+	var said []Evidence
+	if r.Status.ErrorCode != "" || r.Status.ErrorMessage != "" {
+		said = append(said, fromStatus(r))
+	}
+	if r.Failure.Text != "" {
+		said = append(said, fromNote(r.Failure))
+	}
+	code := cmp.Or(r.Status.ErrorCode, ocmCode().FindString(r.Failure.Text), ocmCode().FindString(r.Status.Description))
+	inError := r.Status.State == ocm.StateError || code != "" && r.Outcome() == facts.Failed
+	if inError && r.Status.ErrorMessage == "" && r.Status.Description != "" || inError && len(said) == 0 {
+		said = append(said, fromStatus(r))
+	}
+	own := len(said)
+	for _, c := range slices.Backward(r.Conditions) {
+		if !c.Gone && r.Outcome() != facts.Healthy {
+			said = append(said, fromCondition(c))
+		}
+	}
+	for _, p := range s.Pools {
+		if r == s.run && p.Status.Current < wanted(p) {
+			said = append(said, fromPool(p))
+		}
+	}
+
+	found, shown := cause.Lookup(code, r.Status.Description), said[:own:own]
+	known := found.Name != cause.Lookup("", "").Name
+	for i, e := range said {
+		if c, ok := cause.InText(e.Message); ok && !known {
+			if found, known = c, true; i >= own {
+				shown = append([]Evidence{e}, shown...)
+			}
+		}
+	}
+	if len(shown) == 0 || !known && !inError && r.Status.ErrorMessage == "" {
+		return nil
+	}
+	h := &hit{severity: textSeverity(r), code: found.Name, title: found.Title, remedy: found.Remedy, evidence: shown}
+	if !known && !inError {
+		h.title = "OCM reports trouble with the install"
+	}
+	if code != "" {
+		h.title += " (" + code + ")"
+	}
+	return h
+}
+
+func findNotices(s *scene) (hits []hit) {
+	for _, n := range s.Notices {
+		summary, _, _ := strings.Cut(n.Text, ": ")
+		h := hit{severity: Warning, title: "OCM says: " + summary, evidence: []Evidence{fromNote(n)}}
+		if c, ok := cause.InText(n.Text); ok && s.run != nil && s.run.Outcome() == facts.Failed {
+			h.severity, h.remedy = Error, c.Remedy
+		}
+		hits = append(hits, h)
+	}
+	return hits
+}
+
+// stuckAfter is how long a condition of a starting control plane may stand.
+const stuckAfter = 10 * time.Minute
+
+// standing is how long something has stood at the run's end, and whether that
+// is too long. A run that gave up waiting is stuck however short its patience.
+func (s *scene) standing(r *facts.Run, since time.Time) (time.Duration, bool) {
+	end := r.End
+	if r.Ending != facts.Failed && r == s.run {
+		end = facts.Later(end, s.Taken)
+	}
+	gaveUp := r.Outcome() == facts.Failed && r.Status.State != ocm.StateError
+	return end.Sub(since), r.Outcome() != facts.Healthy && (gaveUp || end.Sub(since) >= stuckAfter)
+}
+
+func findNotStarted(s *scene, r *facts.Run) *hit {
+	created, ok := r.Milestones.Get(timeline.Created)
+	if _, stuck := s.standing(r, created.At); !ok || !stuck || r.Status.State != "waiting" || len(r.Conditions) > 0 || r.Polled {
+		return nil
+	}
+	return &hit{severity: textSeverity(r), title: "OCM never began the install", evidence: []Evidence{fromStatus(r)}}
+}
+
+func findBlockedUninstall(_ *scene, r *facts.Run) *hit {
+	h := &hit{severity: Warning, title: "The uninstall is held up"}
+	for _, c := range r.Conditions {
+		if !c.Gone && hasAny(c.Text, "DependencyViolation", "Remaining resources", "failed to delete", "CloudResourcesDestroyed", "AWSDefaultSecurityGroupDeleted") && !strings.HasSuffix(c.Text, "AsExpected") {
+			h.evidence = append(h.evidence, fromCondition(c))
+		}
+	}
+	if len(h.evidence) == 0 {
+		return nil
+	}
+	return h
+}
+
+func hasAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(s, p) })
+}
