@@ -76,7 +76,7 @@ func (a *app) root() *cobra.Command {
 	group("Work with one", a.listCommand(), a.describeCommand(), a.logsCommand(), a.kubeconfigCommand(), a.extendCommand(), a.waitCommand())
 	group("Find out what happened", a.explainCommand(), a.gatherCommand())
 	group("Look after the account", a.doctorCommand(), a.reapCommand())
-	root.AddCommand(a.sandboxCommand(), a.versionCommand())
+	root.AddCommand(a.sandboxCommand(), a.tektonCommand(), a.githubCommand(), a.versionCommand())
 	a.finishHelp(root)
 	return root
 }

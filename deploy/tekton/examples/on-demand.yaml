@@ -1,0 +1,45 @@
+apiVersion: tekton.dev/v1
+kind: Pipeline
+metadata:
+  name: e2e-on-demand
+spec:
+  description: Tests on a cluster made for the run. Give the PipelineRun two hours, with 30 minutes of them for finally.
+  params:
+    - {name: oci-container, type: string, default: ""}
+  tasks:
+    - name: metadata
+      taskRef: {name: rosa-hcp-metadata}
+    - name: provision
+      taskRef: {name: rosa-hcp-provision}
+      params:
+        - {name: cluster-name, value: $(tasks.metadata.results.cluster-name)}
+        - {name: ocp-version, value: "4.19"}
+        - {name: machine-type, value: m5.2xlarge}
+        - {name: konflux-test-infra-secret, value: konflux-test-infra}
+        - {name: cloud-credential-key, value: aws-rosa}
+        - {name: oci-container, value: $(params.oci-container)}
+        - {name: oci-credentials-secret, value: registry-login}
+    - name: test
+      params:
+        - {name: ocp-login-command, value: $(tasks.provision.results.ocp-login-command)}
+      taskSpec:
+        params:
+          - {name: ocp-login-command, type: string}
+        steps:
+          - name: test
+            image: quay.io/openshift/origin-cli:latest
+            script: |
+              #!/bin/sh
+              set -e
+              $(params.ocp-login-command)
+              oc get clusteroperators
+  finally:
+    - name: deprovision
+      taskRef: {name: collect-artifacts-deprovision-rosa}
+      params:
+        - {name: cluster-name, value: $(tasks.metadata.results.cluster-name)}
+        - {name: pipeline-aggregate-status, value: $(tasks.status)}
+        - {name: konflux-test-infra-secret, value: konflux-test-infra}
+        - {name: cloud-credential-key, value: aws-rosa}
+        - {name: oci-container, value: $(params.oci-container)}
+        - {name: oci-credentials-secret, value: registry-login}
