@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/sandbox/ocmsim"
 	"github.com/rosebed/rosebed/internal/sandbox/sandboxtest"
 	"github.com/rosebed/rosebed/internal/testbed"
 	"github.com/rosebed/rosebed/internal/testbed/controlplane"
@@ -32,7 +33,8 @@ type tektonPipeline struct {
 
 func newTektonPipeline(t *testing.T, cp *controlplane.ControlPlane, namespace, scenario, rbac string) *tektonPipeline {
 	s := sandboxtest.Start(t, sandbox.Options{Scenario: scenario})
-	p := &tektonPipeline{sandbox: s, registry: ociregistry.Start(t), sharedConfig: tektonPlantConfig(s)}
+	p := &tektonPipeline{sandbox: s, registry: ociregistry.Start(t)}
+	p.sharedConfig, _ = s.OCM.PlantOIDCConfig(ocmsim.Owner, 0)
 	// Credentials, the region and the subnets must come from the Secret alone.
 	settings := testbed.NewMachine(t).Write("rosebed.yaml", "poll: 20ms\nsettle: 50ms\ncluster-ca: "+s.Getenv("SANDBOX_CLUSTER_CA"))
 	env := []string{"ROSEBED_CONFIG=" + settings, "SSL_CERT_FILE=" + p.registry.CAFile}

@@ -18,7 +18,7 @@ jobs:
           repository: rosebed/rosebed
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          go-version: "1.26"
       - run: go install ./cmd/rosebed
       - uses: aws-actions/configure-aws-credentials@v4
         with:
