@@ -35,6 +35,8 @@ spec:
             # Without this, a missing key would fall back to the node's own role.
             - {name: AWS_EC2_METADATA_DISABLED, value: "true"}
             - {name: ROSEBED_CONFIG, value: /settings/rosebed.yaml}
+            - name: ROSEBED_HUB_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
             - {name: GOMEMLIMIT, value: 400MiB}
           ports:
             - {name: metrics, containerPort: 8080}

@@ -34,6 +34,7 @@ rules:
   - apiGroups: [rosebed.dev]
     resources: [clusterpools]
     verbs: [create, get, list, watch, update, patch, delete]
+  # delete is for `pool delete --force`.
   - apiGroups: [rosebed.dev]
     resources: [clusterclaims]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, delete]

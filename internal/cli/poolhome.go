@@ -41,7 +41,7 @@ var homeSettings = config.Group{"hub", "state-dir", "config"}
 
 func (a *app) openPools(ctx context.Context, s *config.Settings, role hubRole) (*poolHome, error) {
 	if s.Hub != "" {
-		return a.openHub(ctx, s.Hub, role)
+		return a.openHub(s)
 	}
 	store := local.Open(filepath.Join(s.StateDir, "pools"))
 	return &poolHome{

@@ -45,7 +45,7 @@ func (h *hubs) lead(t *testing.T) (*Store, string) {
 	must(t, err)
 	target.Namespace, target.Retry = fmt.Sprint("hub-", h.made), retry.Default
 	h.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", target.Namespace))
-	s, err := Open(Options{Target: target, Warn: func(message string) { t.Log(message) }})
+	s, err := Open(Options{Target: target, Home: target.Namespace, Warn: func(message string) { t.Log(message) }})
 	must(t, err)
 
 	ctx, stop := context.WithCancel(context.Background())

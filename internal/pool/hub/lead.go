@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -62,10 +63,15 @@ func (s *Store) Lead(ctx context.Context, run func(context.Context) error) error
 // and the informers would only keep trying.
 func (s *Store) checkInstallation(ctx context.Context) error {
 	err := s.Target.Retry.Do(ctx, func() error {
-		_, err := s.Load(ctx)
-		if err == nil {
-			err = s.translate("read the lease", client.IgnoreNotFound(
-				s.live.Get(ctx, client.ObjectKey{Namespace: s.Target.Namespace, Name: leaseName}, new(coordinationv1.Lease))))
+		_, err := s.load(ctx, s.live)
+		if err = s.translate("read the pools", err); err == nil {
+			err = s.translate("read the lease", s.live.Get(ctx, client.ObjectKey{Namespace: s.Home, Name: leaseName}, new(coordinationv1.Lease)))
+		}
+		if errors.Is(err, pool.ErrNotFound) {
+			// A first server outside the cluster may have only the CRDs. One inside has its
+			// namespace, and no right to make it.
+			_ = s.live.Create(ctx, &corev1.Namespace{ObjectMeta: named(pool.Key{Name: s.Home})})
+			return nil
 		}
 		if err != nil && !fail.IsPermanent(err) {
 			return retry.Again(err, 0)
@@ -122,13 +128,13 @@ func (s *Store) newManager() (manager.Manager, error) {
 		Cache: cache.Options{
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Secret{}: {Namespaces: map[string]cache.Config{s.Target.Namespace: {}}, Label: recordLabels.AsSelector()},
+				&corev1.Secret{}: {Namespaces: map[string]cache.Config{s.Home: {}}, Label: recordLabels.AsSelector()},
 			},
 		},
 		Metrics:                       metricsserver.Options{BindAddress: "0"},
 		LeaderElection:                true,
 		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       s.Target.Namespace,
+		LeaderElectionNamespace:       s.Home,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 new(3 * unit),
 		RenewDeadline:                 new(2 * unit),

@@ -41,7 +41,7 @@ func (s *Store) load(ctx context.Context, from client.Reader) (*pool.Snapshot, e
 		err = from.List(ctx, &claims)
 	}
 	if err == nil {
-		err = from.List(ctx, &records, client.InNamespace(s.Target.Namespace), client.MatchingLabels(recordLabels))
+		err = from.List(ctx, &records, client.InNamespace(s.Home), client.MatchingLabels(recordLabels))
 	}
 	if err != nil {
 		return nil, err

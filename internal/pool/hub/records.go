@@ -32,7 +32,7 @@ var recordLabels = labels.Set{recordLabel: "cluster"}
 
 func (s *Store) recordOf(c *pool.Cluster) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
-		Namespace: s.Target.Namespace, Name: "cluster-" + c.Name, Labels: maps.Clone(recordLabels), ResourceVersion: c.Revision,
+		Namespace: s.Home, Name: "cluster-" + c.Name, Labels: maps.Clone(recordLabels), ResourceVersion: c.Revision,
 	}}
 }
 
@@ -99,7 +99,7 @@ func (s *Store) remember(ctx context.Context, u pool.Usage) error {
 	}
 	for part := 1; ; {
 		page := &corev1.ConfigMap{Data: data, ObjectMeta: metav1.ObjectMeta{
-			Namespace: s.Target.Namespace,
+			Namespace: s.Home,
 			Name:      fmt.Sprintf("history-%s-%d", u.GoneAt.UTC().Format(time.DateOnly), part),
 			Labels:    map[string]string{dayLabel: strconv.FormatInt(day(u.GoneAt), 10)},
 		}}
@@ -122,7 +122,7 @@ func (s *Store) remember(ctx context.Context, u pool.Usage) error {
 // History implements pool.Store.
 func (s *Store) History(ctx context.Context, since time.Time) ([]pool.Usage, error) {
 	var pages corev1.ConfigMapList
-	if err := s.live.List(ctx, &pages, client.InNamespace(s.Target.Namespace), days(">", day(since)-1)); err != nil {
+	if err := s.live.List(ctx, &pages, client.InNamespace(s.Home), days(">", day(since)-1)); err != nil {
 		return nil, s.translate("read the history", err)
 	}
 	// A removal that was repeated after midnight stands in two pages.

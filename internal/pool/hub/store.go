@@ -4,6 +4,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,11 @@ import (
 	"github.com/rosebed/rosebed/internal/pool"
 )
 
+// DefaultHome is where deploy/hub installs the controller. It does not follow
+// the kubeconfig's context: servers with different homes would all lead, and
+// end each other's claims.
+const DefaultHome = "rosebed-system"
+
 // finalizer keeps a pool until its clusters are gone, and a claim until its Secret is.
 const finalizer = "rosebed.dev/cleanup"
 
@@ -43,9 +49,11 @@ var (
 
 // Options configure a Store.
 type Options struct {
-	// Target is the hub. Its namespace is the controller's, for all but the
-	// methods of pool.ClaimStore, and its retry policy must be complete.
+	// Target is the hub. Its retry policy must be complete.
 	Target kube.Target
+	// Home is the controller's namespace, which holds the lease, the records and
+	// the history. The default is DefaultHome.
+	Home string
 	// Owner, if set, owns the claims that this Store creates.
 	Owner *metav1.OwnerReference
 	// Warn hears of outages.
@@ -75,6 +83,7 @@ var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
 // Open prepares a Store. It sends nothing yet.
 func Open(o Options) (*Store, error) {
 	silence()
+	o.Home = cmp.Or(o.Home, DefaultHome)
 	s := &Store{Options: o, config: o.Target.RESTConfig()}
 
 	// A fixed mapping spares each claim the round trips of discovery.
@@ -85,6 +94,7 @@ func Open(o Options) (*Store, error) {
 	} {
 		mapper.Add(kind, meta.RESTScopeNamespace)
 	}
+	mapper.Add(core.WithKind("Namespace"), meta.RESTScopeRoot)
 	scheme := runtime.NewScheme()
 	endless, err := rest.HTTPClientFor(s.config)
 	if err = errors.Join(err, v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme)); err != nil {
