@@ -27,9 +27,8 @@ var Defaults = Cluster{
 	PodCIDR:     "10.128.0.0/14",
 }
 
-// Or fills what c does not give from base. Tags are merged. Settings that only
-// make sense together, the account roles and the shared identity, come whole
-// from one side.
+// Or fills what c does not give from base. Tags are merged, and c's way of naming
+// the account roles, by prefix or by ARN, hides base's other way.
 func (c Cluster) Or(base Cluster) Cluster {
 	c.Region = cmp.Or(c.Region, base.Region)
 	c.Version = cmp.Or(c.Version, base.Version)
@@ -52,13 +51,17 @@ func (c Cluster) Or(base Cluster) Cluster {
 		maps.Copy(tags, c.Tags)
 		c.Tags = tags
 	}
-	if c.AccountRolePrefix+c.InstallerRoleARN+c.SupportRoleARN+c.WorkerRoleARN == "" {
-		c.AccountRolePrefix, c.InstallerRoleARN = base.AccountRolePrefix, base.InstallerRoleARN
-		c.SupportRoleARN, c.WorkerRoleARN = base.SupportRoleARN, base.WorkerRoleARN
+	byPrefix, byARN := c.AccountRolePrefix != "", c.InstallerRoleARN+c.SupportRoleARN+c.WorkerRoleARN != ""
+	if !byARN {
+		c.AccountRolePrefix = cmp.Or(c.AccountRolePrefix, base.AccountRolePrefix)
 	}
-	if c.OIDCConfigID+c.OperatorRolePrefix == "" {
-		c.OIDCConfigID, c.OperatorRolePrefix = base.OIDCConfigID, base.OperatorRolePrefix
+	if !byPrefix {
+		c.InstallerRoleARN = cmp.Or(c.InstallerRoleARN, base.InstallerRoleARN)
+		c.SupportRoleARN = cmp.Or(c.SupportRoleARN, base.SupportRoleARN)
+		c.WorkerRoleARN = cmp.Or(c.WorkerRoleARN, base.WorkerRoleARN)
 	}
+	c.OIDCConfigID = cmp.Or(c.OIDCConfigID, base.OIDCConfigID)
+	c.OperatorRolePrefix = cmp.Or(c.OperatorRolePrefix, base.OperatorRolePrefix)
 	return c
 }
 
