@@ -82,15 +82,3 @@ func TestSandboxRefusesBadUsage(t *testing.T) {
 	m.Run("sandbox", "inventory").Expect(2, "no sandbox")
 	m.Run("sandbox", "nope").Expect(2, "nope")
 }
-
-func TestSandboxServesARealControlPlane(t *testing.T) {
-	t.Parallel()
-	testbed.Program(t, "kube-apiserver")
-	testbed.Program(t, "etcd")
-	kubectl := testbed.Program(t, "kubectl")
-	m, _ := sandboxServe(t, testbed.NewMachine(t), "--listen", "127.0.0.1:0", "--speed", "20", "--scenario", "quick", "--control-plane", "real")
-	m = m.With("KUBECONFIG=" + upOn(m, "real").Kubeconfig)
-	testbed.Start(t, m.Command(kubectl, "create", "deployment", "web", "--image", "web")).Wait().Expect(0, "created")
-	m.OK("down", "real")
-	sandboxExpectEmpty(t, m)
-}

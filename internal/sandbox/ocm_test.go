@@ -29,8 +29,7 @@ func TestEveryOCMOperation(t *testing.T) {
 		opts.Wrap = openapitest.Load(t).Wrap(t)
 	}
 	c := start(t, opts)
-	c.token = c.login(c.Getenv("ROSA_TOKEN")).is(200).field("access_token")
-	c = c.as(ocmsim.Owner) // That one would expire on a slow machine.
+	c.login(c.Getenv("ROSA_TOKEN")).is(200, "access_token")
 
 	c.ocm("GET "+accounts+"/current_account").is(200, `"username":"sandbox-user"`)
 	c.ocm("GET "+accounts+"/organizations/"+ocmsim.Organization).is(200, "emulation")
@@ -58,7 +57,8 @@ func TestEveryOCMOperation(t *testing.T) {
 		t.Errorf("OCM says healthy, but the cluster is so only at %v", info.Healthy)
 	}
 	_, subscription, _ := strings.Cut(c.ocm("GET "+path).is(200, `"url":"https://`).body, accounts)
-	c.ocm("GET "+accounts+subscription[:strings.Index(subscription, `"`)]).is(200, `"status":"Active"`)
+	subscription, _, _ = strings.Cut(subscription, `"`)
+	c.ocm("GET "+accounts+subscription).is(200, `"status":"Active"`)
 	c.ocm("GET /clusters?search=properties.a = '1'").is(200, `"total":1`)
 	c.ocm("PATCH "+path, `{"properties":{"a":"3"}}`).is(200, `"properties":{"a":"3"}`)
 	c.ocm("GET "+path+"/logs/install").is(200, "0001-01-01")
@@ -257,4 +257,10 @@ func TestListsPageAndHideOtherOrganisations(t *testing.T) {
 	c.ocm("GET "+accounts+"/subscriptions?search=cluster_id = '"+foreign+"'").is(200, `"total":0`)
 	c.as(ocmsim.Stranger).ocm("GET /clusters").is(200, `"total":1`)
 	c.ocm("GET /addons").is(404, "does not emulate")
+}
+
+func TestAccessTokensExpireWithTheSpeed(t *testing.T) {
+	c := start(t, sandbox.Options{})
+	c.token = c.login(c.Getenv("ROSA_TOKEN")).is(200, `"expires_in":5`).field("access_token")
+	c.await(accounts+"/current_account", "expired")
 }
