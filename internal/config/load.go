@@ -53,7 +53,7 @@ func Load(flags *pflag.FlagSet, problems ...error) (*Settings, error) {
 		s, errs = merge(defaults, file, secret, env, args)
 		s.Credentials = credentials
 	}
-	s.StateDir = cmp.Or(s.StateDir, defaultStateDir())
+	s.flags, s.StateDir = args, cmp.Or(s.StateDir, defaultStateDir())
 
 	creates := flags.Lookup("subnets") != nil
 	return s, Invalid(slices.Concat(problems, errs, s.validate(creates))...)

@@ -38,6 +38,7 @@ type Settings struct {
 	Credentials Credentials
 
 	given map[string]bool
+	flags layer
 }
 
 // Credentials replace those of the environment.
@@ -45,6 +46,9 @@ type Credentials struct{ OCMToken, AWSAccessKeyID, AWSSecretAccessKey string }
 
 // Given reports whether any source sets the named setting.
 func (s *Settings) Given(name string) bool { return s.given[name] }
+
+// Flagged reports whether the command line itself sets it.
+func (s *Settings) Flagged(name string) bool { return s.flags[name].raw != "" }
 
 // Rule is the readiness rule that the settings describe.
 func (s *Settings) Rule() health.Rule {

@@ -83,7 +83,8 @@ func (a *attempt) condemn(ctx context.Context) error {
 // end of the caller's may be why it failed.
 func (a *attempt) rollBack(keep bool) error {
 	if keep {
-		if a.result.Cluster != nil || a.identity.OIDCConfigID != "" {
+		// A pool removes its own failures.
+		if a.req.Pool == "" && (a.result.Cluster != nil || a.identity.OIDCConfigID != "") {
 			a.say(timeline.KindWarning, "keeping what was made; `rosebed down %s` removes it", a.req.Name)
 		}
 		return nil
