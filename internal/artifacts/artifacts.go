@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/report"
 	"github.com/rosebed/rosebed/internal/gather"
 	"github.com/rosebed/rosebed/internal/kube"
 	"github.com/rosebed/rosebed/internal/ocm"
@@ -86,7 +88,7 @@ type Cluster struct {
 }
 
 // Gather saves the cluster's state in a folder of its own, if anything is saved.
-func (r *Record) Gather(ctx context.Context, c Cluster, report timeline.Reporter) {
+func (r *Record) Gather(ctx context.Context, c Cluster, progress timeline.Reporter) {
 	if r.dir == "" {
 		return
 	}
@@ -94,9 +96,9 @@ func (r *Record) Gather(ctx context.Context, c Cluster, report timeline.Reporter
 	if c.Target.Token != "" {
 		opts.Target = func(context.Context) (kube.Target, error) { return c.Target, nil }
 	}
-	report.Sendf(r.timeline.Name, timeline.KindStep, "gathering evidence in %s", opts.Dir)
+	progress.Sendf(r.timeline.Name, timeline.KindStep, "gathering evidence in %s", opts.Dir)
 	if _, err := gather.Run(ctx, opts); err != nil {
-		report.Sendf(r.timeline.Name, timeline.KindWarning, "no evidence was gathered: %v", err)
+		progress.Sendf(r.timeline.Name, timeline.KindWarning, "no evidence was gathered: %v", err)
 		return
 	}
 	r.dumps = append(r.dumps, opts.Dir)
@@ -110,6 +112,27 @@ func (r *Record) freeFolder() string {
 		}
 		dir = filepath.Join(r.dir, fmt.Sprintf("must-gather-%d", n))
 	}
+}
+
+// explain reads the log, and the latest evidence.
+func (r *Record) explain(ctx context.Context) (*report.Report, error) {
+	r.mu.Lock()
+	input := explain.Input{Files: []explain.File{{Name: logFile, Data: bytes.Clone(r.log.Bytes())}}}
+	r.mu.Unlock()
+	if len(r.dumps) > 0 {
+		input.Paths = r.dumps[len(r.dumps)-1:]
+	}
+	return explain.Explain(ctx, input)
+}
+
+// TopFinding is the worst problem that the record shows, or empty.
+func (r *Record) TopFinding(ctx context.Context) string {
+	if found, err := r.explain(ctx); err == nil {
+		if finding, ok := found.Top(); ok {
+			return finding.String()
+		}
+	}
+	return ""
 }
 
 // Save ends the record, and writes the timeline, the JUnit file and the report.
@@ -126,5 +149,14 @@ func (r *Record) Save() error {
 	timelineJSON, jsonErr := json.MarshalIndent(r.timeline, "", "  ")
 	junitXML, xmlErr := r.junit()
 	err := errors.Join(r.file.Close(), write("timeline.json", append(timelineJSON, '\n'), jsonErr), write("junit.xml", junitXML, xmlErr))
-	return err
+	// A job that failed before it had a cluster leaves nothing to draw.
+	if r.timeline.ID == "" {
+		return err
+	}
+	var page bytes.Buffer
+	found, reportErr := r.explain(context.Background())
+	if reportErr == nil {
+		reportErr = found.WriteHTML(&page)
+	}
+	return errors.Join(err, write("report.html", page.Bytes(), reportErr))
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/rosebed/rosebed/internal/artifacts"
@@ -59,6 +60,9 @@ func (r *jobRun) up(ctx context.Context) (h *handover, err error) {
 // explainFailure gathers evidence, if there is a folder for it, and prints the top finding.
 func (r *jobRun) explainFailure(ctx context.Context, h *handover, _ error) {
 	r.gatherEvidence(ctx, h)
+	if finding := r.record.TopFinding(ctx); finding != "" {
+		r.complain(fmt.Errorf("the likely cause: %s", finding))
+	}
 }
 
 func (r *jobRun) gatherEvidence(ctx context.Context, h *handover) {
