@@ -2,7 +2,9 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync"
 
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/redact"
 	"github.com/rosebed/rosebed/internal/retry"
 )
 
@@ -21,35 +24,53 @@ func call[In, Out any](ctx context.Context, c *Client, op operation[In, Out], in
 	}
 	limiter := c.pacer.limiter(bucket, c.policy)
 	var out *Out
-	renewed := false
-	err := c.policy.Do(ctx, func() error {
+	var last error
+	attempts, renewed := 0, false
+	try := func() error {
 		if err := retry.Sleep(ctx, limiter.Reserve().Delay()); err != nil {
 			return fmt.Errorf("%s: %w", op.action, err)
 		}
 		attempt, cancel := context.WithTimeout(ctx, c.policy.Request)
 		defer cancel()
-		_, err := c.sdk.Credentials.Retrieve(attempt)
+		credentials, err := c.sdk.Credentials.Retrieve(attempt)
 		haveCredentials := err == nil
 		if haveCredentials {
 			out, err = op.send(attempt, in)
 		}
-		cache, cached := c.sdk.Credentials.(*sdk.CredentialsCache)
-		switch {
-		case err == nil:
+		if err == nil {
+			c.answered.CompareAndSwap(false, bucket.service != "iam")
 			return nil
+		}
+		// AWS quotes the request, session token and all, when a signature is wrong.
+		redact.Add(credentials.SecretAccessKey, credentials.SessionToken)
+		cache, cached := c.sdk.Credentials.(*sdk.CredentialsCache)
+		dns, lookedUp := errors.AsType[*net.DNSError](err)
+		switch {
 		case ctx.Err() != nil:
 			return fmt.Errorf("%s: %w", op.action, context.Cause(ctx))
 		case !haveCredentials:
 			return noCredentials(err)
+		case lookedUp && dns.IsNotFound && attempts >= patience && bucket.service != "iam" && !c.answered.Load():
+			return fail.Permanentf("%s: there is no host %s\nCheck --region and AWS_ENDPOINT_URL.", op.action, dns.Name)
 		case cached && !renewed && expired(err):
 			renewed = true
 			cache.Invalidate()
 			return retry.Again(newError(op.action, err), 0)
 		}
 		return classify(op.action, err)
+	}
+	err := c.policy.Do(ctx, func() error {
+		if attempts++; attempts == patience && c.warn != nil {
+			c.warnings.Do(func() { c.warn(fmt.Sprintf("%v; still trying", last)) })
+		}
+		last = try()
+		return last
 	})
 	return out, err
 }
+
+// patience is the attempt at which a failure no longer looks like a blip.
+const patience = 4
 
 // pages makes a listing call until its pages run out. token is the input's
 // field that asks for the next page; read takes a page and returns its token.

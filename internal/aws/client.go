@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -18,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"golang.org/x/time/rate"
 
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/retry"
@@ -35,6 +37,8 @@ type Config struct {
 	Retry retry.Policy
 	// WrapTransport sees every call to AWS, but not those that fetch credentials.
 	WrapTransport func(http.RoundTripper) http.RoundTripper
+	// Warn, if set, hears of calls that keep failing.
+	Warn func(message string)
 }
 
 // Client calls AWS in one region. It is safe for concurrent use.
@@ -42,6 +46,8 @@ type Client struct {
 	*session
 	region string
 	services
+	// answered says that one of this region's own hosts has answered, so the region exists.
+	answered atomic.Bool
 }
 
 // session is what the clients of all regions share.
@@ -52,6 +58,9 @@ type session struct {
 	regions map[string]*Client
 	pacer   pacer
 	fresh   fresh
+	warn    func(string)
+	// warnings keeps a burst of failing calls to one line.
+	warnings rate.Sometimes
 }
 
 // New reads the SDK's settings. It makes no call: credentials are first needed,
@@ -83,7 +92,7 @@ func New(ctx context.Context, c Config) (*Client, error) {
 	cfg.HTTPClient = wholeReplies{transport}
 	cfg.Retryer = func() sdk.Retryer { return sdk.NopRetryer{} }
 	cfg.RetryMaxAttempts = 0
-	s := &session{sdk: cfg, policy: c.Retry, regions: map[string]*Client{}}
+	s := &session{sdk: cfg, policy: c.Retry, regions: map[string]*Client{}, warn: c.Warn, warnings: rate.Sometimes{Interval: 12 * c.Retry.Poll}}
 	return s.InRegion(cfg.Region), nil
 }
 

@@ -55,7 +55,8 @@ func newError(action string, err error) *Error {
 		e.Message = "no reply in time"
 	}
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		e.Code, e.Message = api.ErrorCode(), api.ErrorMessage()
+		e.Code = api.ErrorCode()
+		e.Message, _, _ = strings.Cut(api.ErrorMessage(), "\n")
 	}
 	return e
 }

@@ -3,6 +3,7 @@ package aws_test
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -64,6 +65,38 @@ func TestMissingCredentialsAndRegion(t *testing.T) {
 	}
 	if _, err := c.Subnets(t.Context(), []string{"subnet-1"}); !fail.IsPermanent(err) || !strings.Contains(err.Error(), "--region") {
 		t.Errorf("no region gives %v", err)
+	}
+}
+
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// A mistyped region fails in seconds, but a name that has worked is waited for.
+func TestHostThatDoesNotExist(t *testing.T) {
+	t.Parallel()
+	p := newProxy(t, nowhere)
+	p.queue("GetCallerIdentity", slices.Repeat([]fault{identity("arn:aws:iam::123456789012:user/ci")}, 2)...)
+	failures, warnings := 100, ""
+	c, err := aws.New(t.Context(), aws.Config{
+		Region: "us-east-9", AccessKeyID: "test", SecretAccessKey: "test", Endpoint: p.URL, Retry: quick,
+		Warn: func(message string) { warnings += message },
+		WrapTransport: func(next http.RoundTripper) http.RoundTripper {
+			return transportFunc(func(r *http.Request) (*http.Response, error) {
+				if failures--; failures >= 0 {
+					return nil, &net.DNSError{Name: "sts.test", Err: "no such host", IsNotFound: true}
+				}
+				return next.RoundTrip(r)
+			})
+		},
+	})
+	must(t, err)
+	if _, err := c.Caller(t.Context()); !fail.IsPermanent(err) || !strings.Contains(err.Error(), "--region") || !strings.Contains(warnings, "still trying") {
+		t.Errorf("got %v, after the warnings %q", err, warnings)
+	}
+	for _, failures = range []int{0, 8} {
+		_, err = c.Caller(t.Context())
+		must(t, err)
 	}
 }
 

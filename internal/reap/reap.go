@@ -3,6 +3,7 @@
 package reap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func Run(ctx context.Context, s *sweep.Sweeper, o Options) (Result, error) {
 	// Clusters cost the most, so they go first, whatever AWS may answer later.
 	var errs []error
 	if o.Apply {
-		errs = append(errs, each(doomed, func(c *cluster) error { return p.delete(ctx, c) }))
+		errs = append(errs, each(ctx, doomed, func(c *cluster) error { return p.delete(ctx, c) }))
 	}
 	plan := s.Plan(ctx, sweep.Options{Live: live, Grace: o.Grace, Also: o.Also})
 	errs = append(errs, plan.Err)
@@ -91,7 +92,7 @@ func Run(ctx context.Context, s *sweep.Sweeper, o Options) (Result, error) {
 		plan.Remains, errs = append(plan.Remains, after...), append(errs, err)
 	}
 	result.Items = append(result.Items, latest(plan.Remains)...)
-	return result, errors.Join(errs...)
+	return result, cmp.Or(context.Cause(ctx), errors.Join(errs...))
 }
 
 type pass struct {
@@ -116,7 +117,7 @@ func within(all []*sweep.Remains, limit int) (chosen []*sweep.Remains) {
 }
 
 func (p *pass) remove(ctx context.Context, remains []*sweep.Remains) error {
-	return each(remains, func(r *sweep.Remains) error { return p.Remove(ctx, r) })
+	return each(ctx, remains, func(r *sweep.Remains) error { return p.Remove(ctx, r) })
 }
 
 // finish waits for the uninstalls and sweeps after those that end in time.
@@ -157,15 +158,17 @@ func latest(remains []*sweep.Remains) []*sweep.Item {
 	return items
 }
 
-// each runs f on all of list, whatever fails.
-func each[T any](list []T, f func(T) error) error {
+// each runs f on all of list, whatever fails, until ctx ends.
+func each[T any](ctx context.Context, list []T, f func(T) error) error {
 	errs := make([]error, len(list))
 	var g errgroup.Group
 	g.SetLimit(sideBySide)
 	for i, v := range list {
 		g.Go(func() error {
-			errs[i] = f(v)
-			return nil
+			if ctx.Err() == nil {
+				errs[i] = f(v)
+			}
+			return context.Cause(ctx)
 		})
 	}
 	return errors.Join(append(errs, g.Wait())...)

@@ -44,6 +44,9 @@ func (s *Sweeper) Remove(ctx context.Context, r *Remains) error {
 func (s *Sweeper) removeResources(ctx context.Context, items []*Item) error {
 	var failed error
 	for _, kind := range aws.Kinds {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		// What is in use comes free within minutes, unless its user failed to go.
 		patient := failed == nil
 		failed = errors.Join(failed, eachDue(items, string(kind), func(item *Item) error {
