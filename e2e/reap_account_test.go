@@ -161,6 +161,7 @@ func (a *reapAccount) plantNeighbours() {
 	a.plant(reapLife{name: "ci", scope: team, gone: true, age: 100 * time.Hour})
 	a.plant(reapLife{name: "ci", scope: other(func(s *spec.Scope) { s.Environment = "staging" }), gone: true, age: 90 * time.Hour})
 	a.plant(reapLife{name: "ci", scope: other(func(s *spec.Scope) { s.Organization = "1SandboxOrganization0000002" }), user: ocmsim.Stranger, ttl: time.Hour})
+	a.plant(reapLife{name: "ci", scope: team, gone: true, untagged: true, age: 80 * time.Hour})
 	a.OCM.Plant(ocmsim.Planted{Name: "by-hand", Resources: true, Age: 99 * time.Hour})
 	a.OCM.Plant(ocmsim.Planted{Name: "ci", User: ocmsim.Colleague, Resources: true, Gone: true, Age: 48 * time.Hour})
 

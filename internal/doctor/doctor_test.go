@@ -31,14 +31,14 @@ func TestEachJoinedErrorIsAFinding(t *testing.T) {
 	denied := &aws.Error{Action: "iam:GetRole", Code: "AccessDenied", Message: "no"}
 	err := fail.Permanent(errors.Join(
 		errors.New("one is wrong; fix one"),
-		errors.Join(errors.New("two is wrong"), fmt.Errorf("%w: %w\nMake room.", fail.ErrNoRoom, errors.New("three"))),
-		fmt.Errorf("%w\nAllow it.", denied),
+		errors.Join(errors.New("two is wrong"), fmt.Errorf("%w: %w\nMake room", fail.ErrNoRoom, errors.New("three"))),
+		fmt.Errorf("%w\nAllow it", denied),
 	))
 	want := []Check{
 		{Status: Problem, Detail: "one is wrong", Remedy: "fix one"},
 		{Status: Problem, Detail: "two is wrong", Remedy: "Ask."},
-		{Status: Problem, Detail: fail.ErrNoRoom.Error() + ": three", Remedy: "Make room."},
-		{Status: Unknown, Detail: "iam:GetRole: AccessDenied: no", Remedy: "Allow it."},
+		{Status: Problem, Detail: fail.ErrNoRoom.Error() + ": three", Remedy: "Make room"},
+		{Status: Unknown, Detail: "iam:GetRole: AccessDenied: no", Remedy: "Allow it"},
 	}
 	if diff := cmp.Diff(want, findings(err, "Ask."), cmp.AllowUnexported(Check{})); diff != "" {
 		t.Error(diff)

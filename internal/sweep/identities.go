@@ -74,11 +74,13 @@ func (s *Sweeper) surveyIdentities(ctx context.Context, f *facts, o Options) err
 
 	for _, i := range unused {
 		accounted[i.url] = AnyMark(i.tags)
-		id, ours := s.Scope.TaggedIdentity(i.tags)
-		if ours && id.OIDCConfigID != s.SharedConfig && (o.Name == "" || id.Name == o.Name) {
+		switch id, ours := s.Scope.TaggedIdentity(i.tags); {
+		case ours && id.OIDCConfigID != s.SharedConfig && (o.Name == "" || id.Name == o.Name):
 			id.IssuerURL = i.url
 			f.identities = append(f.identities, identity{Identity: id, created: i.created, provider: i.provider, roles: withPrefix(i.roles, id.RolePrefix)})
-		} else if o.Name == "" && !AnyMark(i.tags) {
+		case !ours && AnyMark(i.tags):
+			f.rivals = append(f.rivals, identity{Identity: spec.Identity{Name: i.tags[spec.KeyName]}, created: i.created})
+		case !ours && o.Name == "":
 			f.strays = append(f.strays, i.strays()...)
 		}
 	}

@@ -176,8 +176,11 @@ func (j *judgement) newSuspect(id string, resources []aws.Resource) suspect {
 	if seen := j.seen[id]; seen != nil {
 		c.name, c.link, c.born, c.foreign = cmp.Or(seen.Marks().Name, seen.Name), "it is tagged with the cluster's id", seen.Created, false
 	}
-	// A cluster may not pass its tags on to all that it makes. Our identity then
+	// A cluster may not pass its tags on to all that it makes. An identity then
 	// speaks for the cluster that our login created, under that name, just after it.
+	if c.name == "" && slices.ContainsFunc(j.rivals, func(rival identity) bool { return rival.preceded(c.sub) }) {
+		c.foreign = true
+	}
 	if c.name == "" && !c.foreign && j.created(c.sub) {
 		for _, own := range j.identities {
 			if own.preceded(c.sub) {

@@ -127,7 +127,7 @@ func (s *Sweeper) finish(ctx context.Context, plan Plan) error {
 		s.Report.Sendf(item.Name, timeline.KindWarning, "left %s %s: %s", item.Kind, item.ID, item.Proof)
 	}
 	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("%w\nThe next `rosebed down` or `rosebed reap --apply` takes up the rest.", err)
+		return fmt.Errorf("%w\nThe next `rosebed down` or `rosebed reap --apply` takes up the rest", err)
 	}
 	return nil
 }
