@@ -12,7 +12,7 @@ builds:
 
 archives:
   - formats: [tar.gz]
-    files: [LICENSE, README.md, CHANGELOG.md, docs, deploy/hub, deploy/iam, deploy/tekton/*.yaml, deploy/tekton/tasks, deploy/tekton/examples]
+    files: [LICENSE, README*, CHANGELOG*, docs, deploy/hub, deploy/iam, deploy/tekton/*.yaml, deploy/tekton/tasks, deploy/tekton/examples]
 
 checksum:
   name_template: checksums.txt

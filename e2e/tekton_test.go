@@ -171,6 +171,8 @@ oc login -u "$USER" -p "$PASSWORD"`).Expect(0, "6 nodes", "Login successful")
 		p.wantOnly()
 	})
 
+	t.Run("claim and release", func(t *testing.T) { tektonClaims(t, cp) })
+
 	t.Run("refusals create nothing", func(t *testing.T) {
 		p := newTektonPipeline(t, cp, "refused", "quick", "")
 		refused := func(params []string, causes ...string) {
@@ -188,6 +190,37 @@ oc login -u "$USER" -p "$PASSWORD"`).Expect(0, "6 nodes", "Login successful")
 			t.Error("another's Secret was deleted, or a cluster was made")
 		}
 	})
+}
+
+// tektonClaims claims from a hub, with no cloud credentials, by the tasks and then
+// by the GitHub Action.
+func tektonClaims(t *testing.T, cp *controlplane.ControlPlane) {
+	w, registry := quickWorld(t), ociregistry.Start(t)
+	n := newTektonNamespace(t, cp, "team", "rbac-pool.yaml", "SSL_CERT_FILE="+registry.CAFile)
+	cp.Apply(t, slurp(t, filepath.Join(testbed.Root(), "deploy", "hub", "user-rbac.yaml")))
+	cp.Apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: team, name: robot}, stringData: {.dockerconfigjson: %q}}
+---
+{apiVersion: rosebed.dev/v1alpha1, kind: ClusterPool, metadata: {namespace: default, name: ci}, spec: {size: 1, maxSize: 3, namespaces: [{name: team}]}}`, registry.DockerConfig))
+	w.Start("pool", "serve", "--hub", cp.Kubeconfig, "--listen", "127.0.0.1:0")
+
+	common := []string{"cluster-name=kx-0123456789", "oci-container=" + registry.Tag, "oci-credentials-secret=robot"}
+	claimed, results := n.task("rosebed-claim", append(common, "pool=default/ci", "ttl=1h")...)
+	claimed.Expect(0)
+	if claim := n.kubectl("get", "clusterclaim", "kx-0123456789", "-o", "jsonpath={.spec.ttl} {.metadata.ownerReferences[0].uid}"); claim != "1h0m0s "+tektonRunUID {
+		t.Errorf("the claim's ttl and owner are %q", claim)
+	}
+	n.exec(n.pod(), "sh", "-c", results["ocp-login-command"]+" && oc get clusteroperators").Expect(0, "monitoring")
+	for range 2 {
+		released, _ := n.task("rosebed-release", append(common, "pipeline-aggregate-status=Failed")...)
+		released.Expect(0, "released")
+	}
+	tektonWantFiles(t, registry.Pull(t), "cluster-provision.log", "cluster-artifacts/.*/clusteroperators")
+
+	job := newGithubJob(t, testbed.NewMachine(t), "pool=ci", "hub="+cp.Kubeconfig)
+	job.main().Wait().Expect(0, "::add-mask::")
+	w.wantHealthy(job.values("GITHUB_ENV")["KUBECONFIG"])
+	job.post().Expect(0, "released")
+	testbed.Eventually(t, "both claimed clusters to be deleted", func() bool { return len(w.box.OCM.Clusters())-len(w.live()) == 2 })
 }
 
 func tektonWantFiles(t *testing.T, files map[string]string, patterns ...string) {

@@ -102,8 +102,8 @@ func (p *proxy) launch(ctx context.Context) error {
 			"--requestheader-username-headers="+userHeader, "--requestheader-group-headers="+groupHeader,
 			"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=cert.pem", "--service-account-signing-key-file=key.pem",
 			"--service-cluster-ip-range=172.30.0.0/16", "--allow-privileged=true",
-			// No controller makes the default service account that it would require.
-			"--disable-admission-plugins=ServiceAccount"),
+			// No controller makes default service accounts, or lifts a new node's taint.
+			"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"),
 	)
 	if err != nil {
 		return err

@@ -139,6 +139,8 @@ func decode(data []byte) (f file, problems []string) {
 			problems = append(problems, text.Line(problem))
 		}
 		return f, problems
+	case err != nil && bytes.Contains(data, []byte("\n\t")):
+		return f, []string{err.Error() + "; YAML is indented with spaces, not tabs"}
 	case err != nil:
 		return f, []string{err.Error()}
 	}

@@ -173,6 +173,7 @@ func TestBadFilesNameEveryCause(t *testing.T) {
 	for content, causes := range map[string][]string{
 		"":                       {"empty"},
 		"install: [":             {"line 1"},
+		"install:\n\t- at: 1s":   {"not tabs"},
 		"format: 2":              {"format must be 1", "install needs", "uninstall needs"},
 		"format: 1\nbase: quik":  {`base "quik"`, "quick"},
 		head + "---\nformat: 1":  {"more than one"},
