@@ -22,8 +22,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the account, and say how many more clusters fit",
 		Long: `Check the logins, billing, version, roles, subnets and quotas, and report every
-problem at once with its remedy. It takes the settings of up, and changes nothing.
-A check that could not be made is "unknown".`,
+problem at once with its remedy. It takes the settings of up, and changes
+nothing. A check that could not be made is "unknown".`,
 		Example: "  rosebed doctor --subnets subnet-0a1b,subnet-0c2d\n  rosebed doctor -o json | jq .room",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

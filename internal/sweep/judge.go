@@ -251,6 +251,8 @@ func (j *judgement) cluster(c suspect) {
 			j.condemn(item, status, death+", and "+link)
 		case byTag:
 			j.condemn(item, status, death+", and the cluster had your tag")
+		case r.Kind == aws.SubnetTag && gone && j.err != nil:
+			j.condemn(item, Waiting, "a listing failed, and may have missed another's mark on its cluster")
 		case r.Kind == aws.SubnetTag && gone:
 			j.condemn(item, status, death+", and our account created it")
 		case mine:

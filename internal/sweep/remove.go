@@ -43,13 +43,12 @@ func (s *Sweeper) Remove(ctx context.Context, r *Remains) error {
 // thing that goes stops billing.
 func (s *Sweeper) removeResources(ctx context.Context, items []*Item) error {
 	var failed error
+	patient := true
 	for _, kind := range aws.Kinds {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		// What is in use comes free within minutes, unless its user failed to go.
-		patient := failed == nil
-		failed = errors.Join(failed, eachDue(items, string(kind), func(item *Item) error {
+		err := eachDue(items, string(kind), func(item *Item) error {
 			return s.Retry.Do(ctx, func() error {
 				err := s.AWS.Delete(ctx, aws.Resource{Kind: kind, ID: item.ID, Region: item.Region})
 				if patient && aws.IsInUse(err) {
@@ -57,7 +56,13 @@ func (s *Sweeper) removeResources(ctx context.Context, items []*Item) error {
 				}
 				return err
 			})
-		}))
+		})
+		// What is in use comes free within minutes, unless its user failed to go.
+		// Volumes, snapshots and target groups use nothing.
+		if err != nil && kind != aws.Volume && kind != aws.Snapshot && kind != aws.TargetGroup {
+			patient = false
+		}
+		failed = errors.Join(failed, err)
 	}
 	return failed
 }

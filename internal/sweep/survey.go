@@ -22,7 +22,8 @@ type facts struct {
 	resources []aws.Resource
 	// identities bear our mark, and no listed cluster uses them.
 	identities []identity
-	// rivals are unused identities with another's mark. Only their NAME and date are set.
+	// rivals are unused identities of other owners in our OCM organisation. Only
+	// their NAME and date are set.
 	rivals []identity
 	// strays are parts of identities that no listed cluster uses and no mark claims.
 	strays []Item
