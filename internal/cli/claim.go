@@ -195,7 +195,8 @@ func (c *claims) receive(ctx context.Context, j job) (*handover, error) {
 		return nil, err
 	case c.claim.Status.Phase != v1alpha1.ClaimBound:
 		c.report.Sendf(j.name, timeline.KindReady, "%s (the claim is in the queue)", s.Ready)
-		return &handover{Name: j.name, Source: sourcePool, Milestones: timeline.Milestones{}}, c.detach(ctx)
+		ends := c.claim.CreationTimestamp.Add(pool.LongestWait).UTC().Truncate(time.Second)
+		return &handover{Name: j.name, ExpiresAt: ends, Source: sourcePool, Milestones: timeline.Milestones{}}, c.detach(ctx)
 	case shown.Name != "":
 		c.report.Sendf(j.name, timeline.KindDone, "pool")
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 func (a *app) poolDeleteCommand() *cobra.Command {
-	var force, noWait bool
+	var force, forget, noWait bool
 	cmd := &cobra.Command{
 		Use:   "delete NAME",
 		Short: "Delete a pool and its clusters",
@@ -32,10 +32,13 @@ itself, and so needs the cloud's credentials.`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withPools(func(cmd *cobra.Command, args []string, s *config.Settings, home *poolHome) error {
 			ctx, cancel := context.WithTimeoutCause(cmd.Context(), s.DownTimeout,
-				fmt.Errorf("the pool's clusters are not gone within the down-timeout of %s; `rosebed pool status` says why", text.Duration(s.DownTimeout)))
+				fmt.Errorf("the pool's clusters are not gone within the down-timeout of %s; `rosebed pool status` says why, and --forget gives up on them", text.Duration(s.DownTimeout)))
 			defer cancel()
 			result := poolChange{home.key(args[0]), "deleting"}
 			err := deletePool(ctx, home.store, result.Key, force)
+			if err == nil && forget {
+				err = a.forgetStuck(ctx, home.store, result.Key)
+			}
 			var left *pool.Report
 			switch {
 			case errors.Is(err, pool.ErrNotFound):
@@ -55,6 +58,7 @@ itself, and so needs the cloud's credentials.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "also release its claims, whose jobs lose their clusters")
+	cmd.Flags().BoolVar(&forget, "forget", false, "give up on clusters whose deletion has failed, and leave them to reap")
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, "return at once, and leave the clusters to the server")
 	return a.configure(a.withOutput(cmd), homeSettings, config.Account, config.Group{"down-timeout"})
 }
@@ -89,6 +93,23 @@ func deletePool(ctx context.Context, store pool.Store, key pool.Key, force bool)
 		}
 	}
 	return err
+}
+
+func (a *app) forgetStuck(ctx context.Context, store pool.Store, key pool.Key) error {
+	snapshot, err := store.Load(ctx)
+	if err != nil {
+		return err
+	}
+	for _, c := range snapshot.Clusters {
+		if c.Pool == key && c.Stuck {
+			c.GoneAt = time.Now()
+			if err := store.RemoveCluster(ctx, c); err != nil {
+				return err
+			}
+			ui.Lines(a.stderr).Sendf(key.String(), timeline.KindWarning, "%s may still bill; `rosebed down %[1]s` or reap deletes it", c.Name)
+		}
+	}
+	return nil
 }
 
 // drain waits for the server to empty a deleted pool, or stands in for it. It

@@ -47,6 +47,14 @@ func bind(ctx context.Context, store Store, p *v1alpha1.ClusterPool, claim *v1al
 			return err
 		}
 	}
+	markBound(p, claim, c, now)
+	if err := store.Deliver(ctx, claim, c.Credentials); err != nil {
+		return fmt.Errorf("hand %s to %s: %w", c.Name, KeyOf(claim), err)
+	}
+	return nil
+}
+
+func markBound(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, c *Cluster, now time.Time) {
 	limits, info := p.Spec.Limits(), c.Info
 	claim.Status = v1alpha1.ClusterClaimStatus{
 		Phase: v1alpha1.ClaimBound, Cluster: &info, Conditions: claim.Status.Conditions, BoundAt: microTime(now),
@@ -59,10 +67,11 @@ func bind(ctx context.Context, store Store, p *v1alpha1.ClusterPool, claim *v1al
 		message += ", which was made before the pool's settings changed"
 	}
 	setReady(&claim.Status.Conditions, claim.Generation, v1alpha1.ReasonBound, message, now)
-	if err := store.Deliver(ctx, claim, c.Credentials); err != nil {
-		return fmt.Errorf("hand %s to %s: %w", c.Name, KeyOf(claim), err)
-	}
-	return nil
+}
+
+func markEnded(claim *v1alpha1.ClusterClaim, reason v1alpha1.Reason, message string, now time.Time) {
+	claim.Status.Phase, claim.Status.Place, claim.Status.ExpectedAt = v1alpha1.ClaimEnded, 0, nil
+	setReady(&claim.Status.Conditions, claim.Generation, reason, message, now)
 }
 
 // microTime is t as it will read back from a store.

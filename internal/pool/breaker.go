@@ -65,6 +65,14 @@ func (b *breaker) freed(now time.Time) {
 	}
 }
 
+// lapse ends a pause whose trial nobody has needed for a while. The failures are
+// remembered, so one more opens the breaker again.
+func (b *breaker) lapse(now time.Time) {
+	if b.pause != nil && now.Sub(b.pause.Until.Time) > patiencePolls*b.poll {
+		b.pause = nil
+	}
+}
+
 // succeeded closes the breaker.
 func (b *breaker) succeeded() {
 	b.failures = 0

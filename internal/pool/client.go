@@ -176,6 +176,9 @@ func (d *Direct) serve(ctx context.Context, claim *v1alpha1.ClusterClaim) error 
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case fault == Unreachable && d.Served():
+			// The fault may be this process's own, so the server is left to judge.
+			return nil
 		case mine.Cluster.setFault(fault, brief(errors.New(message)), time.Now()):
 			err = d.Store.PutCluster(ctx, mine.Cluster)
 		default:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
 	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/spec"
 )
 
 // Key names a pool or a claim. On a single machine Namespace is empty.
@@ -101,9 +102,12 @@ type Cluster struct {
 	Info        v1alpha1.ClusterInfo `json:"info,omitzero"`
 	Credentials Credentials          `json:"credentials,omitzero"`
 
-	// Fault is empty while the cluster passes its checks.
+	// Fault is empty while the cluster passes its checks. FaultSince is when it
+	// last changed, either way.
 	Fault      Fault     `json:"fault,omitempty"`
 	FaultSince time.Time `json:"faultSince,omitzero"`
+	// Stuck is true once a deletion has failed. It is tried again and again.
+	Stuck bool `json:"stuck,omitempty"`
 	// Message explains Fault, or why the install or the deletion is not over.
 	Message string `json:"message,omitempty"`
 }
@@ -115,6 +119,8 @@ type Recipe struct {
 	// ID changes with the settings as given, and not with the patch that a minor
 	// version resolves to.
 	ID string `json:"id"`
+	// Scope is the owner, organisation and account under which it is made.
+	Scope spec.Scope `json:"scope"`
 	// Rule is what healthy means for the cluster, to whoever checks it.
 	Rule health.Rule `json:"rule"`
 }

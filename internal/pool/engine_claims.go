@@ -66,6 +66,10 @@ func (t *turn) act(ctx context.Context, actions []Action) error {
 			if inOrder = t.vouchFor(ctx, a.Cluster, t.claims[a.Claim.UID].seen) && inOrder; !inOrder {
 				continue
 			}
+		case Destroy:
+			if a.Cause == CauseUnhealthy && !t.confirm(ctx, a.Cluster) {
+				continue
+			}
 		case Wait:
 			if told >= maxTold || !t.tell(a, counts) {
 				continue
@@ -144,10 +148,7 @@ var endings = map[v1alpha1.Reason]string{
 }
 
 func (t *turn) end(ctx context.Context, claim *v1alpha1.ClusterClaim, reason v1alpha1.Reason, message string) error {
-	claim.Status.Phase, claim.Status.Place, claim.Status.ExpectedAt = v1alpha1.ClaimEnded, 0, nil
-	// The rules count from this condition's time.
-	claim.Status.Conditions = nil
-	setReady(&claim.Status.Conditions, claim.Generation, reason, message, t.Now)
+	markEnded(claim, reason, message, t.Now)
 	err := t.Store.UpdateClaimStatus(ctx, claim)
 	if err == nil {
 		t.claimEvent(claim, true, "ended: "+message)

@@ -31,6 +31,8 @@ type clusterState struct {
 	passed  bool
 	// awaited is true when a claim waits for the check under way.
 	awaited bool
+	// accused is when the rules first condemned the cluster for its fault.
+	accused time.Time
 }
 
 // settle writes the workers' results to the store.
@@ -70,6 +72,8 @@ func (t *turn) save(ctx context.Context, c *Cluster, news bool) error {
 		t.event("ClusterDeleting", false, "deleting %s (%s)", c.Name, c.Cause)
 	case c.Fault != "":
 		t.event("ClusterUnhealthy", true, "%s is %s, and is not handed out: %s", c.Name, c.Fault, c.Message)
+	case !c.FaultSince.IsZero():
+		t.event("ClusterRecovered", false, "%s is healthy again", c.Name)
 	case c.Phase == Warm:
 		t.event("ClusterWarm", false, "%s is warm, %s after its start", c.Name, text.Duration(t.Now.Sub(c.CreatedAt)))
 	}
@@ -217,7 +221,7 @@ func (t *turn) remove(ctx context.Context, c Cluster, state *clusterState) {
 			switch {
 			case err != nil:
 				state.retryAt = now.Add(t.polls(retryPolls))
-				edit = func(c *Cluster) bool { c.Message = brief(err); return true }
+				edit = func(c *Cluster) bool { c.Stuck, c.Message = true, brief(err); return true }
 				t.Metrics.failed(t.Key, "delete-failed")
 				t.event("DeleteFailed", true, "%s is not gone yet, and will be tried again: %s", c.Name, brief(err))
 			case c.Accepted:
@@ -226,54 +230,6 @@ func (t *turn) remove(ctx context.Context, c Cluster, state *clusterState) {
 			}
 			state.edits = append(state.edits, edit)
 			return true
-		}
-	})
-}
-
-// maxChecks bounds the probes under way. Routine ones take at most half, which
-// leaves room for those that a claim waits on.
-const maxChecks = 32
-
-// vouchFor reports whether a cluster has just passed a check that began after a
-// claim was first seen. If not, it has one made.
-func (t *turn) vouchFor(ctx context.Context, c *Cluster, since time.Time) bool {
-	state := t.clusters[c.Name]
-	if state.passed && !state.checked.Before(since) && t.Now.Sub(state.checked) < 3*probeTimeout {
-		return true
-	}
-	state.awaited = true
-	t.check(ctx, *c, state)
-	return false
-}
-
-func (t *turn) check(ctx context.Context, c Cluster, state *clusterState) {
-	if state.checking {
-		return
-	}
-	select {
-	case t.checks <- struct{}{}:
-	default:
-		return
-	}
-	state.checking = true
-	t.work(ctx, func() func() bool {
-		began := time.Now()
-		fault, message := t.Probe(ctx, &c)
-		<-t.checks
-		// A new fault is recorded at once. OCM, which may be slow, is asked from the next check on.
-		if fault != "" && c.Fault != "" {
-			if lost, err := t.Cloud.Lost(ctx, c); err == nil && lost {
-				fault, message = Lost, "OCM no longer has it in working order"
-			}
-		}
-		return func() bool {
-			wake := state.awaited || fault != c.Fault
-			state.checking, state.awaited, state.checked, state.passed = false, false, began, fault == ""
-			state.edits = append(state.edits, func(stored *Cluster) bool {
-				// A claimant's check may be the later one.
-				return !stored.FaultSince.After(began) && stored.setFault(fault, brief(errors.New(message)), time.Now())
-			})
-			return wake
 		}
 	})
 }

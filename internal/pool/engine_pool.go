@@ -64,6 +64,9 @@ func (t *turn) prepare(ctx context.Context) (stored v1alpha1.ClusterPoolStatus) 
 		state.generation, state.breaker = t.Pool.Generation, breaker{poll: t.poll}
 		state.recipe, state.refusal, state.resolveAt = nil, nil, time.Time{}
 	}
+	if n := Count(t.Claims, t.Clusters); n.Installing+n.Deleting+n.Waiting == 0 && n.Warm >= stored.Target && !t.state.is(v1alpha1.ReasonOutage) {
+		t.state.lapse(t.Now)
+	}
 	if err := Validate(t.Pool); err != nil {
 		t.state.refusal = err
 	} else if t.Pool.DeletionTimestamp == nil {

@@ -48,7 +48,7 @@ func ReadManifests(r io.Reader, name string) ([]*v1alpha1.ClusterPool, error) {
 			return nil, fail.Permanentf("%s: %w", name, err)
 		}
 		if top := document.Content[0]; top.Tag != "!!null" {
-			d.document(top)
+			d.document(top, true)
 		}
 	}
 	if len(d.pools)+len(d.errs) == 0 {
@@ -71,16 +71,16 @@ func (d *manifestDecoder) bad(node *yaml.Node, format string, args ...any) {
 	d.errs = append(d.errs, fmt.Errorf("%s, line %d: %s", d.name, node.Line, fmt.Sprintf(format, args...)))
 }
 
-func (d *manifestDecoder) document(node *yaml.Node) {
+func (d *manifestDecoder) document(node *yaml.Node, top bool) {
 	var m manifest
 	before := len(d.errs)
 	d.decode(node, reflect.ValueOf(&m).Elem(), "")
 	switch {
 	case node.Kind != yaml.MappingNode:
 		return
-	case strings.HasSuffix(m.Kind, "List"):
+	case top && strings.HasSuffix(m.Kind, "List"):
 		for _, item := range m.Items {
-			d.document(&item)
+			d.document(&item, false)
 		}
 		return
 	case !strings.EqualFold(m.Kind, "ClusterPool") || m.APIVersion != v1alpha1.APIVersion:

@@ -41,8 +41,5 @@ func (c *Cluster) setFault(fault Fault, message string, now time.Time) bool {
 		return false
 	}
 	c.Fault, c.FaultSince, c.Message = fault, now, message
-	if fault == "" {
-		c.FaultSince = time.Time{}
-	}
 	return true
 }

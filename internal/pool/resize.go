@@ -21,20 +21,26 @@ func (r *Rules) resize() {
 	room, obstacle := r.room()
 	full := obstacle == v1alpha1.ReasonMaxSize || obstacle == v1alpha1.ReasonNoRoom
 
+	// Only a lowered maxSize can be exceeded.
+	excess := len(r.Clusters) - r.leaving - r.limits.MaxSize
+
 	switch {
-	case short > 0:
+	case excess > 0:
+		r.trim(excess)
+	case short > 0 && room > 0:
 		for range min(short, room) {
 			r.start(Create)
 		}
-		if room == 0 && full && owed > len(r.installing)+r.leaving && len(r.warm) > 0 {
+	case r.paused(v1alpha1.ReasonOutage):
+		// What is deleted now could not be made again.
+	case owed > len(r.installing):
+		if full && owed > len(r.installing)+r.leaving && len(r.warm) > 0 {
 			// These are warm while a claim waits, so they are too old for it.
 			r.destroy(slices.MinFunc(r.warm, byAge), CauseOld)
 		}
-	case r.paused(v1alpha1.ReasonOutage):
-		// What is deleted now could not be made again.
 	case spare > r.Target.Keep+replacing:
-		r.trim(spare-r.Target.Keep-replacing, len(r.installing)-owed)
-	case replacing == 0:
+		r.trim(spare - r.Target.Keep - replacing)
+	case replacing == 0 && (short <= 0 || obstacle == v1alpha1.ReasonMaxSize):
 		r.renew(spare, room, full)
 	}
 }
@@ -67,29 +73,25 @@ func (r *Rules) room() (int, v1alpha1.Reason) {
 	return max(room-r.started, 0), obstacle
 }
 
-// trim destroys n spare clusters, of which at most unowed may be installing. The
-// least useful go first: the faulty, the stale, and those furthest from ready.
-func (r *Rules) trim(n, unowed int) {
+// trim destroys up to n clusters that no claim waits for. The least useful go
+// first: the broken, the stale, and those furthest from ready.
+func (r *Rules) trim(n int) {
 	slices.SortFunc(r.installing, byAge)
-	spares := slices.Concat(r.faulty, r.warm, r.installing[len(r.installing)-unowed:])
+	spares := slices.Concat(r.faulty, r.warm, r.installing[min(len(r.queue), len(r.installing)):])
 	slices.SortStableFunc(spares, func(a, b *Cluster) int {
 		order := cmp.Or(
-			compareBool(a.Fault == "", b.Fault == ""),
+			compareBool(a.Fault != Broken, b.Fault != Broken),
+			compareBool(!r.changed(a), !r.changed(b)),
 			compareBool(r.staleness(a) == "", r.staleness(b) == ""),
-			compareBool(a.Phase == Warm, b.Phase == Warm),
-			compareBool(!r.changed(a), !r.changed(b)))
+			compareBool(a.Phase == Warm, b.Phase == Warm))
 		if a.Phase == Installing {
 			a, b = b, a
 		}
 		return cmp.Or(order, byAge(a, b))
 	})
-	for _, c := range spares[:n] {
-		// Our own failure to reach a cluster must not decide against it while a
-		// claim is being served by a new one, which may fail in the same way.
-		if c.Fault != Unreachable || len(r.queue) == 0 {
-			r.destroy(c, cmp.Or(r.staleness(c), CauseSurplus))
-			r.installing = slices.DeleteFunc(r.installing, func(other *Cluster) bool { return other == c })
-		}
+	for _, c := range spares[:min(n, len(spares))] {
+		r.destroy(c, cmp.Or(r.staleness(c), CauseSurplus))
+		r.installing = slices.DeleteFunc(r.installing, func(other *Cluster) bool { return other == c })
 	}
 }
 

@@ -70,8 +70,8 @@ type Action struct {
 }
 
 const (
-	// longestWait ends a claim that nothing has served and nobody has withdrawn.
-	longestWait = 12 * time.Hour
+	// LongestWait ends a claim that nothing has served and nobody has withdrawn.
+	LongestWait = 12 * time.Hour
 	// keepEnded is how long an ended claim stays, to say why it ended.
 	keepEnded = time.Hour
 )
@@ -180,13 +180,16 @@ func (r *Rules) reviewClaimed(c *Cluster, claim *v1alpha1.ClusterClaim, held map
 	case c.Fault == "" && r.outlasts(c, claim):
 		// A handover stopped halfway, and is to be finished.
 		held[claim.UID] = c
-	case c.Fault == "" || r.condemned(c):
+	case c.Fault == "":
+		r.destroy(c, CauseOld)
+	case r.condemned(c):
 		r.destroy(c, CauseUnhealthy)
 	}
 }
 
 // condemned reports whether a cluster's fault is proven and has lasted. A check
-// that gets no answer proves nothing, unless the same check passes elsewhere.
+// that gets no answer proves nothing, unless the same check has been passing
+// elsewhere meanwhile.
 func (r *Rules) condemned(c *Cluster) bool {
 	lasted := r.Now.Sub(c.FaultSince)
 	switch {
@@ -198,7 +201,7 @@ func (r *Rules) condemned(c *Cluster) bool {
 		return lasted >= r.Patience
 	}
 	return lasted >= 3*r.Patience && slices.ContainsFunc(r.Clusters, func(other *Cluster) bool {
-		return other.Phase == Warm && other.Fault == ""
+		return other.Phase == Warm && other.Fault == "" && r.Now.Sub(cmp.Or(other.FaultSince, other.ReadyAt)) >= r.Patience
 	})
 }
 
@@ -229,7 +232,7 @@ func (r *Rules) reviewClaims(held map[types.UID]*Cluster) {
 			r.reviewBound(claim, cluster)
 		case r.closing && r.Pool != nil:
 			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonPoolDeleted})
-		case r.Now.Sub(claim.CreationTimestamp.Time) >= longestWait:
+		case r.Now.Sub(claim.CreationTimestamp.Time) >= LongestWait:
 			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonExpired})
 		case cluster != nil && !r.closing:
 			r.do(Action{Verb: Bind, Claim: claim, Cluster: cluster})

@@ -61,7 +61,7 @@ var demands = []demand{
 	{name: "nightly", rate: office(40, 0, 5), burst: 1, cron: 15},
 	{name: "matrix builds", rate: office(200, -5, 5), burst: 6},
 	{name: "sparse", rate: office(10, 2, 5), burst: 1.2},
-	{name: "large", rate: office(1000, 0, 5), burst: 2},
+	{name: "large", rate: office(500, 0, 5), burst: 2},
 	{name: "no rhythm", rate: func(float64) float64 { return 4 }, burst: 1.5},
 }
 

@@ -55,6 +55,8 @@ type Policy struct {
 	// IdleHoursPerJob counts the time that clusters were ready and unclaimed, and
 	// the install time of those that were never claimed.
 	IdleHoursPerJob float64 `json:"idleHoursPerJob"`
+	// PeakClusters is the most that existed at once, not counting those being deleted.
+	PeakClusters int `json:"peakClusters"`
 	// IdleDollarsPerMonth is what the pool adds to the bill.
 	IdleDollarsPerMonth float64 `json:"idleDollarsPerMonth"`
 	// DollarsPerMonth is that, with the install and run time of each job's cluster.
@@ -70,6 +72,8 @@ type Plan struct {
 	TargetWaitSeconds  float64   `json:"targetWaitSeconds"`
 	InstallTimeSeconds float64   `json:"installTimeSeconds"`
 	HourlyCost         float64   `json:"hourlyCost"`
+	// MaxSize is 0 if there was no cap.
+	MaxSize int `json:"maxSize"`
 	// Policies are none, the fixed sizes from small to large, and auto.
 	Policies []Policy `json:"policies"`
 }
@@ -81,12 +85,12 @@ func Compare(ctx context.Context, jobs []Job, o Options) (*Plan, error) {
 	if span := Span(jobs); span <= o.WarmUp {
 		return nil, fail.Permanentf("the trace spans %s, so a warm-up of %s leaves nothing to score", text.Duration(span), text.Duration(o.WarmUp))
 	}
-	o.MaxSize = cmp.Or(o.MaxSize, unlimited)
 	plan := &Plan{
-		From: jobs[0].At.Add(o.WarmUp).UTC(), To: jobs[len(jobs)-1].At.UTC(), HourlyCost: o.HourlyCost,
+		From: jobs[0].At.Add(o.WarmUp).UTC(), To: jobs[len(jobs)-1].At.UTC(), HourlyCost: o.HourlyCost, MaxSize: o.MaxSize,
 		TargetWaitSeconds: o.TargetWait.Seconds(), InstallTimeSeconds: o.InstallTime.Seconds(),
 		Policies: []Policy{{Name: None}},
 	}
+	o.MaxSize = cmp.Or(o.MaxSize, unlimited)
 	first, _ := slices.BinarySearchFunc(jobs, plan.From, func(j Job, t time.Time) int { return j.At.Compare(t) })
 	plan.Jobs = len(jobs) - first
 	for _, size := range fixedSizes(jobs, first, o) {
@@ -128,6 +132,7 @@ func score(jobs []Job, o Options, p Policy) Policy {
 		}
 	}
 	p.MeanWaitSeconds, p.HitRate, p.IdleHoursPerJob = p.MeanWaitSeconds/n, p.HitRate/n, s.idle/n
+	p.PeakClusters = s.peak
 	p.P95WaitSeconds = s.waits[int(math.Ceil(0.95*n))-1].Seconds()
 	dollars := o.HourlyCost * hoursInMonth / s.to.Sub(s.from).Hours()
 	p.IdleDollarsPerMonth, p.DollarsPerMonth = s.idle*dollars, (s.idle+s.used)*dollars

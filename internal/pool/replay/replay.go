@@ -40,6 +40,8 @@ type simulation struct {
 
 	waits      []time.Duration
 	idle, used float64
+	// peak is the most clusters that existed at once.
+	peak int
 }
 
 func newSimulation(jobs []Job, o Options, policy Policy) *simulation {
@@ -82,8 +84,9 @@ func (s *simulation) happen(now time.Time) (changed bool) {
 		s.installing[0].Phase, changed = pool.Warm, true
 	}
 	for ; len(s.releases) > 0 && !s.releases[0].After(now); s.releases = s.releases[1:] {
+		// Room matters only to a pool that had none.
+		changed = changed || len(s.situation.Clusters) >= *s.situation.Pool.Spec.MaxSize
 		*s.situation.Pool.Spec.MaxSize++
-		changed = true
 	}
 	for ; s.arrived < len(s.jobs) && !s.jobs[s.arrived].At.After(now); s.arrived++ {
 		s.situation.Claims, changed = append(s.situation.Claims, take(&s.spareClaims)), true
@@ -146,6 +149,9 @@ func (s *simulation) decide() (again bool) {
 			s.situation.Claims, s.spareClaims = without(s.situation.Claims, a.Claim), append(s.spareClaims, a.Claim)
 		}
 	}
+	if !now.Before(s.from) {
+		s.peak = max(s.peak, len(s.situation.Clusters)+len(s.releases))
+	}
 	return again
 }
 
@@ -160,12 +166,10 @@ func (s *simulation) bind(c *pool.Cluster, now time.Time) {
 	if s.sizer != nil {
 		s.sizer.Served(now.Sub(job.At), s.TargetWait)
 	}
-	if s.MaxSize < unlimited {
-		end := now.Add(job.Length)
-		i, _ := slices.BinarySearchFunc(s.releases, end, time.Time.Compare)
-		s.releases = slices.Insert(s.releases, i, end)
-		*s.situation.Pool.Spec.MaxSize--
-	}
+	end := now.Add(job.Length)
+	i, _ := slices.BinarySearchFunc(s.releases, end, time.Time.Compare)
+	s.releases = slices.Insert(s.releases, i, end)
+	*s.situation.Pool.Spec.MaxSize--
 	s.drop(c)
 }
 

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -16,6 +17,11 @@ func seconds(s float64) string {
 	return text.Duration(time.Duration(s * float64(time.Second)).Round(time.Second))
 }
 
+// setting writes seconds as a manifest would.
+func setting(s float64) string {
+	return strings.Replace(time.Duration(s*float64(time.Second)).Round(time.Millisecond).String(), "m0s", "m", 1)
+}
+
 // Label is a policy's name for people.
 func (p Policy) Label() string {
 	if p.Name == Fixed {
@@ -26,18 +32,18 @@ func (p Policy) Label() string {
 
 // Table is the plan as rows of text, below a header.
 func (p *Plan) Table() [][]string {
-	rows := [][]string{{"POLICY", "MEAN WAIT", "P95 WAIT", "HIT RATE", "IDLE H/JOB", "IDLE/MONTH", "TOTAL/MONTH"}}
+	rows := [][]string{{"POLICY", "MEAN WAIT", "P95 WAIT", "HIT RATE", "PEAK", "IDLE H/JOB", "IDLE/MONTH", "ALL/MONTH"}}
 	for _, q := range p.Policies {
 		rows = append(rows, []string{
 			q.Label(), seconds(q.MeanWaitSeconds), seconds(q.P95WaitSeconds), fmt.Sprintf("%.0f%%", math.Floor(100*q.HitRate)),
-			fmt.Sprintf("%.2f", q.IdleHoursPerJob), Dollars(q.IdleDollarsPerMonth), Dollars(q.DollarsPerMonth),
+			fmt.Sprint(q.PeakClusters), fmt.Sprintf("%.2f", q.IdleHoursPerJob), wholeDollars(q.IdleDollarsPerMonth), wholeDollars(q.DollarsPerMonth),
 		})
 	}
 	return rows
 }
 
-// Dollars writes a sum in whole dollars, with its thousands set apart.
-func Dollars(sum float64) string {
+// wholeDollars writes a sum with its thousands set apart.
+func wholeDollars(sum float64) string {
 	digits := fmt.Sprintf("%.0f", sum)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -48,29 +54,35 @@ func Dollars(sum float64) string {
 // Basis says what was scored, and what was assumed.
 func (p *Plan) Basis() string {
 	return fmt.Sprintf("%s from %s to %s; installs take %s, and a cluster costs $%.2f an hour.",
-		text.Count(p.Jobs, "job"), p.From.Format(time.DateOnly), p.To.Format(time.DateOnly), seconds(p.InstallTimeSeconds), p.HourlyCost)
+		text.Count(p.Jobs, "job"), p.From.Format(time.DateOnly), p.To.Format(time.DateOnly), setting(p.InstallTimeSeconds), p.HourlyCost)
 }
 
 // Advice says, in a sentence each, what auto gives, what the best fixed size
 // gives, and which to use.
 func (p *Plan) Advice() []string {
 	gives := func(q Policy) string {
-		return fmt.Sprintf("a mean wait of %s, for %s a month more than no pool", seconds(q.MeanWaitSeconds), Dollars(q.IdleDollarsPerMonth))
+		return fmt.Sprintf("a mean wait of %s, for %s a month more than no pool", seconds(q.MeanWaitSeconds), wholeDollars(q.IdleDollarsPerMonth))
 	}
-	auto, target := p.Auto(), seconds(p.TargetWaitSeconds)
-	rival, found := p.Rival()
+	auto, target := p.Auto(), setting(p.TargetWaitSeconds)
+	use := func(q Policy, sizing string) string {
+		return fmt.Sprintf("For a mean wait within %s, use `%s` with `maxSize: %d` or more.", target, sizing, cmp.Or(p.MaxSize, q.PeakClusters))
+	}
 	lines := []string{"auto gives " + gives(auto) + "."}
+	rival, found := p.Rival()
+	if found {
+		lines = append(lines, rival.Label()+" gives "+gives(rival)+".")
+	}
 	switch met := auto.MeanWaitSeconds <= p.TargetWaitSeconds; {
 	case found && rival.Name == None:
 		return []string{fmt.Sprintf("The mean wait is within %s without a pool.", target)}
-	case !found && !met:
-		return append(lines, fmt.Sprintf("Nothing keeps the mean wait within %s; allow a larger maxSize.", target))
-	case !found:
-		return append(lines, fmt.Sprintf("No fixed size keeps the mean wait within %s. Use `targetWait: %[1]s`.", target))
-	case met && auto.IdleHoursPerJob < rival.IdleHoursPerJob:
-		return append(lines, rival.Label()+" gives "+gives(rival)+".", fmt.Sprintf("For a mean wait within %s, use `targetWait: %[1]s`.", target))
+	case met && (!found || auto.IdleHoursPerJob < rival.IdleHoursPerJob):
+		return append(lines, use(auto, "targetWait: "+target))
+	case found:
+		return append(lines, use(rival, fmt.Sprint("size: ", rival.Size)))
+	case p.MaxSize > 0:
+		return append(lines, fmt.Sprintf("Nothing keeps the mean wait within %s under a maxSize of %d.", target, p.MaxSize))
 	}
-	return append(lines, rival.Label()+" gives "+gives(rival)+".", fmt.Sprintf("For a mean wait within %s, use `size: %d`.", target, rival.Size))
+	return append(lines, fmt.Sprintf("Nothing keeps the mean wait within %s in so short a trace.", target))
 }
 
 //go:embed report.html
@@ -117,17 +129,17 @@ func (p *Plan) WriteHTML(w io.Writer, trace string) error {
 		x, y := plotLeft+(plotRight-plotLeft)*dollars/xEnd, plotBottom-(plotBottom-plotTop)*minutes/yEnd
 		return mark{X: math.Round(x*10) / 10, Y: math.Round(y*10) / 10, Label: label}
 	}
-	view := plot{Plan: p, Trace: trace, Target: at(0, p.TargetWaitSeconds/60, "target "+seconds(p.TargetWaitSeconds))}
+	view := plot{Plan: p, Trace: trace, Target: at(0, p.TargetWaitSeconds/60, "target "+setting(p.TargetWaitSeconds))}
 	for x := 0.0; x < xEnd+xStep/2; x += xStep {
-		view.XTicks = append(view.XTicks, at(x, 0, Dollars(x)))
+		view.XTicks = append(view.XTicks, at(x, 0, wholeDollars(x)))
 	}
 	for y := 0.0; y < yEnd+yStep/2; y += yStep {
-		view.YTicks = append(view.YTicks, at(0, y, strings.Replace(seconds(60*y), "m00s", "m", 1)))
+		view.YTicks = append(view.YTicks, at(0, y, setting(60*y)))
 	}
 	var labelled mark
 	for _, q := range p.Policies {
 		m := at(q.IdleDollarsPerMonth, q.MeanWaitSeconds/60, fmt.Sprint(q.Size))
-		m.Title = fmt.Sprintf("%s: mean wait %s, %s a month idle", q.Label(), seconds(q.MeanWaitSeconds), Dollars(q.IdleDollarsPerMonth))
+		m.Title = fmt.Sprintf("%s: mean wait %s, %s a month idle", q.Label(), seconds(q.MeanWaitSeconds), wholeDollars(q.IdleDollarsPerMonth))
 		switch {
 		case q.Name == Auto:
 			view.AutoMark = m
@@ -141,7 +153,7 @@ func (p *Plan) WriteHTML(w io.Writer, trace string) error {
 		}
 		view.Fixed, view.Line = append(view.Fixed, m), fmt.Sprintf("%s %g,%g", view.Line, m.X, m.Y)
 	}
-	t, err := template.New("plan").Funcs(template.FuncMap{"split": strings.Split}).Parse(page)
+	t, err := template.New("plan").Funcs(template.FuncMap{"split": strings.Split, "odd": func(i int) bool { return i%2 == 1 }}).Parse(page)
 	if err != nil {
 		return err
 	}

@@ -53,9 +53,6 @@ func (c *Cloud) connect(ctx context.Context) (*lifecycle.Manager, error) {
 	if c.manager == nil || time.Since(c.connectedAt) > c.Renew {
 		m, err := c.Connect(ctx)
 		switch {
-		case err == nil && c.manager != nil && m.Scope != c.manager.Scope:
-			// Under another scope our clusters would look gone, and be forgotten while they bill.
-			return nil, fail.Permanentf("the credentials are now those of another owner, organisation or AWS account; restore them, or restart the server")
 		case err == nil:
 			c.manager, c.connectedAt = m, time.Now()
 		case c.manager == nil || fail.IsPermanent(err):
@@ -66,6 +63,24 @@ func (c *Cloud) connect(ctx context.Context) (*lifecycle.Manager, error) {
 		}
 	}
 	return c.manager, nil
+}
+
+// managerOf acts on a cluster under the owner, in the region and with the shared
+// identity that it was made with, whatever the server's own are now.
+func (c *Cloud) managerOf(ctx context.Context, cluster pool.Cluster) (*lifecycle.Manager, error) {
+	shared, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, made, settings := *shared, cluster.Recipe.Scope, cluster.Recipe.Settings
+	// With other credentials the cluster would look gone, and be forgotten while it bills.
+	if m.Scope.Owner = made.Owner; m.Scope != made {
+		return nil, fmt.Errorf("it was made in AWS account %s and organisation %s at %s, and the credentials are now for %s and %s at %s",
+			made.Account, made.Organization, made.Environment, m.Scope.Account, m.Scope.Organization, m.Scope.Environment)
+	}
+	m.SharedConfig = cmp.Or(settings.OIDCConfigID, m.SharedConfig)
+	m.AWS = m.AWS.InRegion(cmp.Or(settings.Region, m.AWS.Region()))
+	return &m, nil
 }
 
 // Check fails if the credentials are missing or refused. An outage is no error:
@@ -93,6 +108,7 @@ func (c *Cloud) Resolve(ctx context.Context, given v1alpha1.ClusterSettings) (po
 	if err != nil {
 		return pool.Recipe{}, 0, err
 	}
+	settings.Region = cmp.Or(settings.Region, m.AWS.Region())
 	rule := health.Rule{Level: c.Request.Ready, Operators: c.Request.Operators}
 	identity, err := json.Marshal(struct {
 		Settings spec.Cluster
@@ -100,25 +116,25 @@ func (c *Cloud) Resolve(ctx context.Context, given v1alpha1.ClusterSettings) (po
 		WarmUp   string
 	}{settings, rule, c.WarmUp})
 	settings.Version = version.Number
-	recipe := pool.Recipe{Settings: v1alpha1.ClusterSettings(settings), ID: fmt.Sprintf("%.6x", sha256.Sum256(identity)), Rule: rule}
+	recipe := pool.Recipe{Settings: v1alpha1.ClusterSettings(settings), ID: fmt.Sprintf("%.6x", sha256.Sum256(identity)), Scope: m.Scope, Rule: rule}
 	return recipe, cmp.Or(c.HourlyCost, settings.HourlyCost()), err
 }
 
 // Up implements pool.Cloud.
 func (c *Cloud) Up(ctx context.Context, cluster pool.Cluster, accepted func()) (pool.Made, error) {
-	shared, err := c.connect(ctx)
+	m, err := c.managerOf(ctx, cluster)
 	if err == nil && cluster.Message != "" && !cluster.Accepted {
-		err = clearAttempt(ctx, shared, cluster.Name)
+		err = clearAttempt(ctx, m, cluster.Name)
 	}
 	if err != nil {
 		return pool.Made{}, fmt.Errorf("%w: %w", pool.ErrOutage, err)
 	}
-	m := *shared
+	report := m.Report
 	m.Report = func(e timeline.Entry) {
 		if e.Kind == timeline.KindCluster {
 			accepted()
 		}
-		shared.Report.Send(e)
+		report.Send(e)
 	}
 	req := c.Request
 	req.Name, req.Pool, req.Expires = cluster.Name, cluster.Pool.String(), cluster.ExpiresAt
@@ -133,7 +149,7 @@ func (c *Cloud) Up(ctx context.Context, cluster pool.Cluster, accepted func()) (
 		return c.made(result)
 	case errors.Is(err, lifecycle.ErrFailed) || errors.Is(err, fail.ErrNoRoom):
 	case fail.IsPermanent(err) && result.Cluster == nil && !cluster.Accepted:
-	case time.Since(began) >= req.Timeout && result.Cluster != nil && c.answers(ctx, cluster):
+	case time.Since(began) >= req.Timeout && result.Cluster != nil && answers(ctx, m, result.Cluster.ID):
 	default:
 		// Even a refusal says nothing against a cluster that exists: our credentials
 		// may have been rotated under the install.
@@ -152,8 +168,8 @@ func clearAttempt(ctx context.Context, m *lifecycle.Manager, name string) error 
 	return err
 }
 
-func (c *Cloud) answers(ctx context.Context, cluster pool.Cluster) bool {
-	_, err := c.Lost(ctx, cluster)
+func answers(ctx context.Context, m *lifecycle.Manager, id string) bool {
+	_, err := lost(ctx, m, id)
 	return err == nil
 }
 
@@ -174,28 +190,27 @@ func (c *Cloud) made(r *lifecycle.Result) (pool.Made, error) {
 
 // Down implements pool.Cloud.
 func (c *Cloud) Down(ctx context.Context, cluster pool.Cluster) error {
-	shared, err := c.connect(ctx)
-	if err != nil {
-		return err
+	m, err := c.managerOf(ctx, cluster)
+	if err == nil {
+		_, err = m.Down(ctx, cluster.Name, lifecycle.DownOptions{})
 	}
-	// A pool may have its own region and shared identity.
-	m, settings := *shared, cluster.Recipe.Settings
-	m.SharedConfig = cmp.Or(settings.OIDCConfigID, m.SharedConfig)
-	m.AWS = m.AWS.InRegion(cmp.Or(settings.Region, m.AWS.Region()))
-	_, err = m.Down(ctx, cluster.Name, lifecycle.DownOptions{})
 	return err
 }
 
 // Lost implements pool.Cloud.
 func (c *Cloud) Lost(ctx context.Context, cluster pool.Cluster) (bool, error) {
-	m, err := c.connect(ctx)
+	m, err := c.managerOf(ctx, cluster)
 	if err != nil {
 		return false, err
 	}
+	return lost(ctx, m, cluster.Info.ID)
+}
+
+func lost(ctx context.Context, m *lifecycle.Manager, id string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	found, err := m.Find(ctx, cluster.Name)
-	if errors.Is(err, lifecycle.ErrNotFound) {
+	found, err := m.OCM.Cluster(ctx, id)
+	if ocm.IsNotFound(err) {
 		return true, nil
 	}
 	return err == nil && (found.State == ocm.StateUninstalling || found.State == ocm.StateError), err

@@ -91,7 +91,7 @@ const (
 	// nearSlots is the reach of smoothing, and farSlots that of comparing one day with another.
 	nearSlots, farSlots = 9, 48
 	// levelPrior is how many expected claims it takes to move a level halfway.
-	levelPrior   = 20.0
+	levelPrior   = 8.0
 	learningRate = 0.08
 )
 
@@ -206,5 +206,7 @@ func (f *forecast) expected(window time.Duration) float64 {
 // that come one by one, and more for bursts.
 func (f *forecast) dispersion() float64 { return max(f.errors.or(2, 20), 1.05) }
 
-// daily is the claims in an average day.
-func (f *forecast) daily() float64 { return f.flat.or(0, 1) * float64(daySlots) }
+// daily is the claims in an average day, or fewer while demand is falling.
+func (f *forecast) daily() float64 {
+	return f.flat.or(0, 1) * min(f.levels[0].or(1, levelPrior), 1) * float64(daySlots)
+}

@@ -25,7 +25,7 @@ type Target struct {
 const (
 	// aim is the share of the target wait that is steered for, so that chance
 	// rarely takes a month's mean past the target.
-	aim = 0.94
+	aim = 0.92
 	// keepWindows is how many install times ahead a surplus cluster must be likely
 	// to find a claim, to be kept.
 	keepWindows = 1.4
@@ -76,7 +76,7 @@ func (s *Sizer) Served(wait, target time.Duration) {
 	// As caution is bounded, so is that excess, and the mean meets the aim. A debt
 	// adds to the steps, so that demand which keeps drifting is caught up with.
 	// The steps shrink with the pool's traffic, to keep the pace the same in days.
-	const gain, repayment, debtDays, leastDaily = 1.3, 3, 14, 25
+	const gain, repayment, debtDays, leastDaily = 1.3, 5, 14, 25
 	s.served++
 	install, daily := s.InstallTime.Seconds(), max(min(s.served, s.demand.daily()), leastDaily)
 	excess := (min(wait.Seconds(), install) - aim*target.Seconds()) / math.Sqrt(install*target.Seconds())

@@ -1,0 +1,72 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+)
+
+// maxChecks bounds the probes under way. Routine ones take at most half, which
+// leaves room for those that a claim waits on.
+const maxChecks = 32
+
+// vouchFor reports whether a cluster has just passed a check that began after a
+// claim was first seen. If not, it has one made.
+func (t *turn) vouchFor(ctx context.Context, c *Cluster, since time.Time) bool {
+	state := t.clusters[c.Name]
+	if state.passed && !state.checked.Before(since) && t.Now.Sub(state.checked) < 3*probeTimeout {
+		return true
+	}
+	state.awaited = true
+	t.check(ctx, *c, state)
+	return false
+}
+
+// confirm reports whether a condemned cluster has failed one more check since. A
+// stored fault may be from before a restart, and long over.
+func (t *turn) confirm(ctx context.Context, c *Cluster) bool {
+	state := t.clusters[c.Name]
+	state.accused = cmp.Or(state.accused, t.Now)
+	if !state.passed && state.checked.After(state.accused) {
+		return true
+	}
+	state.awaited = true
+	t.check(ctx, *c, state)
+	return false
+}
+
+func (t *turn) check(ctx context.Context, c Cluster, state *clusterState) {
+	if state.checking {
+		return
+	}
+	select {
+	case t.checks <- struct{}{}:
+	default:
+		return
+	}
+	state.checking = true
+	t.work(ctx, func() func() bool {
+		began := time.Now()
+		fault, message := t.Probe(ctx, &c)
+		<-t.checks
+		// A new fault is recorded at once. OCM, which may be slow, is asked from the next check on.
+		if fault != "" && c.Fault != "" {
+			if lost, err := t.Cloud.Lost(ctx, c); err == nil && lost {
+				fault, message = Lost, "OCM no longer has it in working order"
+			}
+		}
+		return func() bool {
+			wake := state.awaited || fault != c.Fault
+			state.checking, state.awaited, state.checked, state.passed = false, false, began, fault == ""
+			if state.passed {
+				state.accused = time.Time{}
+			}
+			state.edits = append(state.edits, func(stored *Cluster) bool {
+				// A claimant's check may be the later one.
+				return !stored.FaultSince.After(began) && stored.setFault(fault, brief(errors.New(message)), time.Now())
+			})
+			return wake
+		}
+	})
+}
