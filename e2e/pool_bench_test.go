@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/sandbox/awssim"
 	"github.com/rosebed/rosebed/internal/testbed"
 )
 
@@ -32,13 +34,62 @@ func poolTrace(days, perDay int) string {
 func BenchmarkPoolClaim(b *testing.B) {
 	const size = 200
 	for b.Loop() {
-		w := newPoolWorld(b, sandbox.Options{Scenario: "quick", Speed: 100}, "size: 0")
-		// A subnet holds only 48 clusters, and the default quotas fewer still.
-		for _, quota := range poolQuotas {
+		w := newPoolWorld(b, sandbox.Options{Scenario: "quick", Speed: 100}, fmt.Sprintf("size: %d, maxSize: %[1]d, maxConcurrent: 16", size))
+		for _, quota := range []awssim.Quota{awssim.QuotaRoles, awssim.QuotaProviders, awssim.QuotaVCPUs, awssim.QuotaNLBs, awssim.QuotaEndpoints} {
 			w.box.AWS.SetQuota(quota, 100*size)
 		}
 		w.box.OCM.SetClusterQuota(size)
-		w.serve("--poll", "1s")
-		_ = slices.Sort[[]int]
+		server := w.serve()
+		w.until("200 warm clusters", func(p poolState) bool {
+			// A subnet has tags for only 48 clusters.
+			for _, c := range w.live() {
+				for _, subnet := range w.box.Subnets() {
+					w.box.AWS.UntagSubnet(subnet, "kubernetes.io/cluster/"+c.ID)
+				}
+			}
+			return p.Warm == size
+		})
+
+		var took []time.Duration
+		var cpu time.Duration
+		for i := range size {
+			start := time.Now()
+			result := w.job.OK("up", fmt.Sprint("job-", i), "--pool", "ci", "--kubeconfig", fmt.Sprint("kubeconfig-", i))
+			took = append(took, time.Since(start))
+			cpu += result.Cmd.ProcessState.UserTime() + result.Cmd.ProcessState.SystemTime()
+			w.wantHealthy(w.job.Path(fmt.Sprint("kubeconfig-", i)))
+		}
+		slices.Sort(took)
+		b.ReportMetric(took[size/2].Seconds(), "s-median")
+		b.ReportMetric(took[size*99/100-1].Seconds(), "s-p99")
+		b.ReportMetric(cpu.Seconds()/size, "cpu-s/claim")
+		start := time.Now()
+		w.job.OK("pool", "status")
+		b.ReportMetric(time.Since(start).Seconds(), "s-status")
+		b.ReportMetric(server.Signal(syscall.SIGTERM).PeakMiB(), "server-peak-MiB")
+	}
+}
+
+// BenchmarkPoolStorm has 100 processes claim at once while the server is killed
+// ten times.
+func BenchmarkPoolStorm(b *testing.B) {
+	for b.Loop() {
+		poolStorm(b, 100, 20)
+	}
+}
+
+// BenchmarkPoolPlan replays every policy, through the binary.
+func BenchmarkPoolPlan(b *testing.B) {
+	for _, c := range []struct{ days, perDay int }{{42, 140}, {365, 140}, {42, 1400}, {365, 1400}} {
+		b.Run(fmt.Sprintf("%d-days-%d-a-weekday", c.days, c.perDay), func(b *testing.B) {
+			m := testbed.NewMachine(b)
+			trace := m.Write("jobs.csv", poolTrace(c.days, c.perDay))
+			for b.Loop() {
+				plan := m.Start("pool", "plan", trace, "--html", "plan.html")
+				b.ReportMetric(plan.PeakMiB(), "peak-MiB")
+				state := plan.Wait().Expect(0).Cmd.ProcessState
+				b.ReportMetric((state.UserTime() + state.SystemTime()).Seconds(), "cpu-s")
+			}
+		})
 	}
 }

@@ -80,8 +80,9 @@ func TestPoolServesAJobWithoutCredentials(t *testing.T) {
 	w.job.OK("pool", "apply", "-f", w.Path("pool.yaml")).Expect(0, "pool ci unchanged")
 	w.job.Run("up", "a", "--pool", "other").Expect(2, "there is no pool other")
 	w.job.Run("up", "a", "--pool", "ci", "--ttl", "9h").Expect(2, "maxClaimTTL")
+	w.job.Run("up", "a", "--pool", "ci", "--replicas", "6").Expect(2, "leave out --replicas")
 	w.job.Run("pool", "serve", "--listen", "127.0.0.1:0").Expect(2, "ROSA_TOKEN")
-	server := w.serve("--warm-up-command", `env > "warm-up.env"`)
+	server := testbed.Start(t, w.Command("sh", "-c", `exec rosebed pool serve --listen 127.0.0.1:0 --warm-up-command 'env > warm-up.env' 2> serve.log`))
 	w.warm(1)
 	if env := slurp(t, w.Path("warm-up.env")); !strings.Contains(env, "KUBECONFIG=") || strings.Contains(env, w.box.Getenv("ROSA_TOKEN")) {
 		t.Errorf("the warm-up saw:\n%s", env)
@@ -96,6 +97,7 @@ func TestPoolServesAJobWithoutCredentials(t *testing.T) {
 		t.Errorf("a second up gave %s, not %s", again.ID, got.ID)
 	}
 	w.job.Run("run", "a", "--pool", "ci").Expect(125, "--adopt")
+	w.job.Run("up", "a", "--pool", "ci", "--version", "4.19").Expect(2, "not 4.19")
 	w.job.OK("describe", "a").Expect(0, got.ID, "Bound")
 	w.job.OK("extend", "a", "--ttl", "7h")
 	w.job.Run("extend", "a", "--ttl", "9h").Expect(2, "maxClaimTTL")
@@ -120,7 +122,7 @@ func TestPoolServesAJobWithoutCredentials(t *testing.T) {
 		t.Errorf("the bill is %+v", bills)
 	}
 	w.job.OK("pool", "plan", "--pool", "ci").Expect(0, "auto")
-	address := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/metrics`).FindStringSubmatch(server.Stderr())[1]
+	address := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/metrics`).FindStringSubmatch(slurp(t, w.Path("serve.log")))[1]
 	for path, wants := range map[string][]string{"/healthz": {"ok"}, "/metrics": {
 		`rosebed_pool_claims_total{pool="ci",result="hit"}`, `rosebed_pool_claim_wait_seconds_count{pool="ci"} 2`,
 		`rosebed_pool_clusters{pool="ci",state="claimed"} 0`, `rosebed_pool_phase_seconds_count{phase="warm-up",pool="ci"} 3`, "rosebed_pool_idle_cost",
@@ -294,7 +296,7 @@ func TestPoolPlan(t *testing.T) {
 	trace := m.Write("jobs.csv", poolTrace(21, 60))
 	var plan struct {
 		Policies []struct {
-			Name                                                             string
+			Name                                                            string
 			Size, MeanWaitSeconds, P95WaitSeconds, HitRate, IdleHoursPerJob *float64
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/rosebed/rosebed/internal/ocm"
 	"github.com/rosebed/rosebed/internal/pool"
 	"github.com/rosebed/rosebed/internal/redact"
+	"github.com/rosebed/rosebed/internal/spec"
 	"github.com/rosebed/rosebed/internal/text"
 	"github.com/rosebed/rosebed/internal/timeline"
 )
@@ -41,7 +42,7 @@ type claims struct {
 
 // openClaims returns nil, and no error, when NAME is not a claim.
 func (a *app) openClaims(ctx context.Context, s *config.Settings, name string, claiming bool, report timeline.Reporter) (source, error) {
-	home, err := a.openPools(ctx, s, hubClaimant)
+	home, err := a.openPools(s)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,6 @@ func (a *app) openClaims(ctx context.Context, s *config.Settings, name string, c
 	if isClaim && err == nil {
 		return c, nil
 	}
-	c.close()
 	if fail.IsPermanent(err) && s.Pool == "" && s.Hub == "" {
 		// Nobody asked for a pool, so its store must not keep a cluster from being deleted.
 		report.Sendf(name, timeline.KindWarning, "claims were not looked at: %v", err)
@@ -87,10 +87,7 @@ func (c *claims) recognize(ctx context.Context, name string, claiming bool) (_ b
 	return slices.ContainsFunc(usages, func(u pool.Usage) bool { return u.Claim != nil && u.Claim.Name == name }), err
 }
 
-func (c *claims) close() {
-	c.stopBeat()
-	c.home.close()
-}
+func (c *claims) close() { c.stopBeat() }
 
 // releaseTimeout fits in the seconds that CI allows a cancelled job. A claim that
 // is not released by then ends when its heartbeat does.
@@ -98,6 +95,9 @@ const releaseTimeout = 5 * time.Second
 
 func (c *claims) up(parent context.Context, j job) (*handover, error) {
 	s := c.settings
+	if err := checkClaimFlags(s); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeoutCause(parent, s.Timeout, fmt.Errorf("no cluster within the timeout of %s", text.Duration(s.Timeout)))
 	defer cancel()
 	existed, err := c.open(ctx, j)
@@ -124,6 +124,18 @@ func (c *claims) up(parent context.Context, j job) (*handover, error) {
 		err = fmt.Errorf("%w\nReleasing the claim failed too: %s", err, undoErr.Error())
 	}
 	return h, err
+}
+
+// checkClaimFlags refuses cluster settings that a claim could only ignore. Those
+// in a file or a variable are for the server, or for `up` without a pool.
+func checkClaimFlags(s *config.Settings) error {
+	var problems []error
+	for _, name := range config.Cluster {
+		if s.Flagged(name) && name != "version" && name != "region" {
+			problems = append(problems, fmt.Errorf("%s: a pool's own settings decide its clusters; leave out --%[1]s, or --pool", name))
+		}
+	}
+	return config.Invalid(problems...)
 }
 
 // open makes the claim or takes up the one of its name. While this process waits,
@@ -221,6 +233,16 @@ func (c *claims) receive(ctx context.Context, j job) (*handover, error) {
 // verify holds the cluster to whatever the claimant asks beyond the pool's own rule.
 func (c *claims) verify(ctx context.Context, h *handover) error {
 	s := c.settings
+	var asked spec.Cluster
+	if s.Flagged("version") {
+		asked.Version = s.Cluster.Version
+	}
+	if s.Flagged("region") {
+		asked.Region = s.Cluster.Region
+	}
+	if found := asked.Contradictions(spec.Cluster{Version: h.Version, Region: h.Region}); len(found) > 0 {
+		return fail.Permanentf("pool %s has other clusters than were asked for: its %s", pool.PoolOf(c.claim), found[0])
+	}
 	if s.Ready == health.None || s.Ready != health.Stable && len(s.Operators) == 0 {
 		return nil
 	}

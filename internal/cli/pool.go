@@ -44,11 +44,10 @@ func (a *app) withPools(run func(cmd *cobra.Command, args []string, s *config.Se
 		if err != nil {
 			return err
 		}
-		home, err := a.openPools(cmd.Context(), s, hubAdmin)
+		home, err := a.openPools(s)
 		if err != nil {
 			return err
 		}
-		defer home.close()
 		return run(cmd, args, s, home)
 	}
 }

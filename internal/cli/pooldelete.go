@@ -132,7 +132,7 @@ func (a *app) drain(ctx context.Context, cmd *cobra.Command, s *config.Settings,
 		}
 		if home.unserved() {
 			engine, cloud := a.newEngine(cmd, s, home, serveOptions{})
-			if len(left.Clusters) > 0 {
+			if left.Total > 0 {
 				err = cloud.Check(ctx)
 			}
 			if err == nil {
@@ -143,7 +143,7 @@ func (a *app) drain(ctx context.Context, cmd *cobra.Command, s *config.Settings,
 			}
 			continue
 		}
-		if n := len(left.Clusters) - left.Claimed; n != told && n > 0 {
+		if n := left.Total - left.Claimed; n != told && n > 0 {
 			told = n
 			ui.Lines(a.stderr).Sendf(key.String(), timeline.KindStep, "waiting for %s to go", text.Count(n, "cluster"))
 		}

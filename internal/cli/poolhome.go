@@ -24,28 +24,16 @@ type poolHome struct {
 	close  func()
 }
 
-// hubRole is what a command does with a hub, which decides the rights it needs.
-type hubRole int
-
-const (
-	// hubClaimant uses only the store's pool.ClaimStore.
-	hubClaimant hubRole = iota
-	// hubAdmin uses the whole store, briefly.
-	hubAdmin
-	// hubServer also leads.
-	hubServer
-)
-
 // homeSettings say where the pools are.
 var homeSettings = config.Group{"hub", "state-dir", "config"}
 
-func (a *app) openPools(ctx context.Context, s *config.Settings, role hubRole) (*poolHome, error) {
+func (a *app) openPools(s *config.Settings) (*poolHome, error) {
 	if s.Hub != "" {
 		return a.openHub(s)
 	}
 	store := local.Open(filepath.Join(s.StateDir, "pools"))
 	return &poolHome{
-		store: store, lead: store.Lead, close: func() {},
+		store: store, lead: store.Lead,
 		direct: &pool.Direct{Store: store, Probe: pool.APIProbe(s.Retry), Served: store.Served},
 	}, nil
 }

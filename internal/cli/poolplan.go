@@ -121,11 +121,10 @@ func (a *app) readJobs(ctx context.Context, s *config.Settings, args []string) (
 	if s.Pool == "" {
 		return nil, "", fail.Permanentf("give a TRACE, or --pool to replay that pool's history")
 	}
-	home, err := a.openPools(ctx, s, hubAdmin)
+	home, err := a.openPools(s)
 	if err != nil {
 		return nil, "", err
 	}
-	defer home.close()
 	usages, err := pool.Usages(ctx, home.store, time.Time{})
 	jobs := replay.JobsOf(usages, home.key(s.Pool), time.Now())
 	if err == nil && len(jobs) < 2 {

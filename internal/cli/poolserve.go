@@ -57,11 +57,10 @@ of a server that never returns bill until they expire and reap deletes them.`,
 			if s.Ready == health.None {
 				return fail.Permanentf("ready: a warm cluster needs a kubeconfig, so use api, nodes, available or stable")
 			}
-			home, err := a.openPools(cmd.Context(), s, hubServer)
+			home, err := a.openPools(s)
 			if err != nil {
 				return err
 			}
-			defer home.close()
 			return a.servePools(cmd, s, home, o)
 		},
 	}

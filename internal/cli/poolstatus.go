@@ -62,7 +62,7 @@ func writePools(w io.Writer, reports []pool.Report, allClusters bool) error {
 	for _, r := range reports {
 		pools = append(pools, []string{
 			r.String(), strconv.Itoa(r.Warm), strconv.Itoa(r.Installing), strconv.Itoa(r.Claimed), strconv.Itoa(r.Waiting),
-			strconv.Itoa(r.Target), fmt.Sprintf("%d/%d", len(r.Clusters), r.MaxSize), r.State,
+			strconv.Itoa(r.Target), fmt.Sprintf("%d/%d", r.Total, r.MaxSize), r.State,
 		})
 		if left := time.Until(r.RetryAt); r.Message != "" && left > time.Second {
 			notes = append(notes, []string{fmt.Sprintf("%s: %s (next try in %s)", r.Key, r.Message, text.Duration(left.Round(time.Second)))})

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/rosebed/rosebed/internal/fail"
 )
 
 // Usages returns the history of a store together with its live clusters, so far.
@@ -14,6 +16,9 @@ func Usages(ctx context.Context, store Store, since time.Time) ([]Usage, error) 
 	snapshot, err := store.Load(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if snapshot.Partial {
+		return nil, fail.Permanentf("a pool's history takes the right to read the Secrets in the controller's namespace")
 	}
 	usages, err := store.History(ctx, since)
 	gone := make(map[string]bool, len(usages))

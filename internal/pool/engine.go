@@ -200,6 +200,9 @@ func (s *session) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if snapshot.Partial {
+		return errors.New("the server may not read the pools' clusters")
+	}
 	now := time.Now()
 	situations := snapshot.situations(now)
 	if s.only != nil {
@@ -221,6 +224,11 @@ func (s *Snapshot) Drained(key Key) bool {
 	left := s.situations(time.Now())[key]
 	if left == nil || left.Pool == nil && len(left.Clusters) == 0 {
 		return true
+	}
+	if s.Partial {
+		status := left.Pool.Status
+		seen := Ready(status.Conditions).Reason == string(v1alpha1.ReasonPoolDeleted)
+		return seen && status.Claimed > 0 && status.Counts == v1alpha1.Counts{Claimed: status.Claimed}
 	}
 	return !slices.ContainsFunc(left.Clusters, func(c *Cluster) bool { return c.Phase != Claimed }) && len(Decide(*left)) == 0
 }

@@ -13,7 +13,9 @@ type Report struct {
 	Key
 	v1alpha1.Counts
 	// Target is how many unclaimed clusters the pool aims for now.
-	Target  int    `json:"target"`
+	Target int `json:"target"`
+	// Total is the clusters that count towards MaxSize.
+	Total   int    `json:"total"`
 	MaxSize int    `json:"maxSize"`
 	Version string `json:"version"`
 	// State is the reason of the Ready condition, and Message explains it.
@@ -92,6 +94,10 @@ func (s *Snapshot) Reports() []Report {
 			Key: key, Counts: Count(situation.Claims, situation.Clusters), Target: p.Status.Target, MaxSize: p.Spec.Limits().MaxSize,
 			Version: p.Status.Version, State: cmp.Or(ready.Reason, "New"), Message: ready.Message, Claims: []ClaimReport{}, Clusters: []ClusterReport{},
 		}
+		if s.Partial {
+			r.Counts = p.Status.Counts
+		}
+		r.Total = r.Warm + r.Installing + r.Claimed + r.Unhealthy + r.Deleting
 		if p.Status.Pause != nil {
 			r.RetryAt = p.Status.Pause.Until.UTC()
 		}

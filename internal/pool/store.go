@@ -90,4 +90,7 @@ type Snapshot struct {
 	// Claims are in the order of their creation, which is the order of service.
 	Claims   []*v1alpha1.ClusterClaim
 	Clusters []*Cluster
+	// Partial is true when the reader may not see the clusters, nor perhaps every
+	// claim. The pools' statuses then tell their numbers. An engine's never is.
+	Partial bool
 }
