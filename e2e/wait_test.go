@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -162,20 +161,6 @@ func waitMust(t testing.TB, err error) {
 	}
 }
 
-// waitPeakMiB is the most memory that a running process has held. The count at
-// its exit would start from the size of its parent.
-func waitPeakMiB(b *testing.B, p *testbed.Process) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid))
-	if err != nil {
-		b.Skip("needs /proc")
-	}
-	_, after, _ := strings.Cut(string(status), "VmHWM:")
-	var kiB float64
-	_, err = fmt.Sscan(after, &kiB)
-	waitMust(b, err)
-	return kiB / 1024
-}
-
 // BenchmarkWaitBesideOC starts both programs five times, two seconds apart so
 // that oc's polls fall evenly, then heals the cluster. It reports the mean and
 // the worst time by which each overran the settle time.
@@ -207,6 +192,12 @@ func BenchmarkWaitBesideOC(b *testing.B) {
 		var ended sync.WaitGroup
 		metrics := map[string]float64{}
 		for name, all := range processes {
+			ended.Go(func() {
+				peak := all[0].PeakMiB()
+				mu.Lock()
+				defer mu.Unlock()
+				metrics[name+"-MiB"] = peak
+			})
 			for _, p := range all {
 				ended.Go(func() {
 					result, late := p.Wait(), time.Since(due).Seconds()
@@ -219,10 +210,6 @@ func BenchmarkWaitBesideOC(b *testing.B) {
 					metrics[name+"-worst-s"] = max(metrics[name+"-worst-s"], late)
 				})
 			}
-		}
-		time.Sleep(settle - time.Second)
-		for name, all := range processes {
-			b.ReportMetric(waitPeakMiB(b, all[0]), name+"-MiB")
 		}
 		ended.Wait()
 		for unit, value := range metrics {

@@ -113,7 +113,7 @@ func (a *app) gatherNamed(ctx context.Context, s *config.Settings, name string, 
 		if why := c.Foreign(m.Scope); why != "" {
 			return kube.Target{}, fmt.Errorf("the cluster is not ours, because %s; give its --kubeconfig", why)
 		}
-		access, err := m.Access(ctx, c)
+		access, err := m.Inspect(ctx, c)
 		return access.Target, err
 	}
 	return nil

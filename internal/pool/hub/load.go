@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,11 +15,14 @@ import (
 	"github.com/rosebed/rosebed/internal/pool"
 )
 
+// cacheLag is how long the cache gets to show the leader's own writes.
+const cacheLag = 500 * time.Millisecond
+
 // Load implements pool.Store. The leader reads its cache, unless that lags or
 // shows something that would make the engine destroy a cluster or end a claim.
 func (s *Store) Load(ctx context.Context) (*pool.Snapshot, error) {
 	if t := s.term.Load(); t != nil {
-		brief, cancel := context.WithTimeout(ctx, s.Target.Retry.Poll/10)
+		brief, cancel := context.WithTimeout(ctx, cacheLag)
 		defer cancel()
 		if snapshot, err := s.load(brief, t.cached); err == nil && !dangling(snapshot) {
 			return snapshot, nil

@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/sandbox/awssim"
+	"github.com/rosebed/rosebed/internal/testbed"
+)
+
+// TestHubChaos claims from five namespaces while the leader is killed twice and
+// the API server restarts. ROSEBED_THOROUGH raises 20 claims to 200.
+func TestHubChaos(t *testing.T) {
+	t.Parallel()
+	const namespaces = 5
+	claims, atOnce := 20, 5
+	if hubThorough() {
+		claims, atOnce = 200, 20
+	}
+	h := newHubWorld(t, sandbox.Options{})
+	hubRaiseQuotas(h)
+	h.cp.RunControllers(t, "garbagecollector")
+	var jobs []*testbed.Machine
+	var access []string
+	for i := range namespaces {
+		jobs = append(jobs, hubJob(t, h.user(fmt.Sprint("team-", i), "rosebed-claimant")))
+		access = append(access, fmt.Sprintf("{name: team-%d, maxClaims: 3}", i))
+	}
+	h.cp.Apply(t, hubPool("ci", fmt.Sprintf("{size: 5, maxSize: 25, namespaces: [%s]}", strings.Join(access, ", "))))
+	const pace = "ROSEBED_POLL=200ms"
+	leader := h.controller(pace).Await("serving")
+	standby := h.controller(pace)
+
+	var mu sync.Mutex
+	holders := map[string]string{}
+	var started, served atomic.Int32
+	var running sync.WaitGroup
+	for worker := range atOnce {
+		running.Go(func() {
+			for n := started.Add(1); int(n) <= claims; n = started.Add(1) {
+				job, name := jobs[worker%namespaces], fmt.Sprint("job-", n)
+				var got upResult
+				up := job.Run("up", name, "--pool", "pools/ci", "-o", "json")
+				if err := json.Unmarshal([]byte(up.Stdout), &got); up.Code != 0 || err != nil {
+					t.Errorf("%s was lost: %s", name, up.Stderr)
+				} else if check := job.Run("wait", "--ready", "api", "--kubeconfig", got.Kubeconfig, "--timeout", "1m"); check.Code != 0 {
+					t.Errorf("%s got a cluster that does not work: %s", name, check.Stderr)
+				}
+				mu.Lock()
+				if other, shared := holders[got.ID]; shared {
+					t.Errorf("%s and %s both got %s", other, name, got.ID)
+				}
+				holders[got.ID] = name
+				mu.Unlock()
+				if down := job.Run("down", name); down.Code != 0 {
+					t.Errorf("%s was not released: %s", name, down.Stderr)
+				}
+				served.Add(1)
+			}
+		})
+	}
+	defer running.Wait()
+	after := func(share int) {
+		testbed.Eventually(t, "more claims", func() bool { return int(served.Load()) >= claims*share/100 })
+	}
+	for _, share := range []int{20, 40} {
+		after(share)
+		leader.Signal(os.Kill).Wait()
+		leader, standby = standby.Await("serving"), h.controller(pace)
+	}
+	after(60)
+	h.cp.Restart(t, nil)
+	running.Wait()
+
+	waitMust(t, h.cp.Client.Delete(context.Background(), &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Namespace: "pools", Name: "ci"}}))
+	h.wantNothingLeft()
+	// A kill between making an OIDC config and pointing to it leaves that, which is free.
+	left := slices.DeleteFunc(h.box.Inventory(), func(item sandbox.Item) bool { return item.Kind == "oidc-config" })
+	if len(holders) != claims || len(left) > 0 {
+		t.Errorf("%d claims got %d clusters, and the account still holds %v", claims, len(holders), left)
+	}
+	t.Logf("OIDC configs left: %d", h.count("oidc-config"))
+}
+
+func hubRaiseQuotas(h *hubWorld) {
+	for _, quota := range []awssim.Quota{awssim.QuotaRoles, awssim.QuotaProviders, awssim.QuotaVCPUs, awssim.QuotaNLBs, awssim.QuotaEndpoints} {
+		h.box.AWS.SetQuota(quota, 100000)
+	}
+	h.box.OCM.SetClusterQuota(100000)
+}
+
+// BenchmarkHubClaim fills five pools with 200 clusters, then times 100 claims one
+// after another, from the start of `up` to its exit. The controller runs at its
+// default pace, and replaces each claimed cluster meanwhile.
+func BenchmarkHubClaim(b *testing.B) {
+	const pools, each, claims = 5, 40, 100
+	h := newHubWorld(b, sandbox.Options{})
+	hubRaiseQuotas(h)
+	job := hubJob(b, h.user("team", "rosebed-claimant"))
+	controller := h.controller("ROSEBED_POLL=5s", "ROSEBED_TIMEOUT=75m", "ROSEBED_INSTALL_TIMEOUT=30m", "ROSEBED_HEALTH_TIMEOUT=25m")
+	peak := make(chan float64)
+	go func() { peak <- controller.PeakMiB() }()
+	for i := range pools {
+		// A subnet has room for the tags of 48 clusters.
+		h.cp.Apply(b, hubPool(fmt.Sprint("ci", i), fmt.Sprintf("{size: %d, maxSize: %d, namespaces: [{name: team}], cluster: {subnets: [%s]}}",
+			each, each+5, strings.Join(h.box.AWS.AddVPC(), ", "))))
+	}
+	var took []float64
+	for b.Loop() {
+		h.awaitWarm(pools * each)
+		for i := range claims {
+			name, began := fmt.Sprint("job-", len(took)), time.Now()
+			job.OK("up", name, "--pool", fmt.Sprint("pools/ci", i%pools))
+			took = append(took, time.Since(began).Seconds())
+			job.OK("down", name)
+		}
+	}
+	slices.Sort(took)
+	b.ReportMetric(took[len(took)/2], "median-s")
+	b.ReportMetric(took[len(took)*99/100], "p99-s")
+	controller.Signal(syscall.SIGTERM)
+	b.ReportMetric(<-peak, "controller-MiB")
+}

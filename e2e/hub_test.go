@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/pool"
+	"github.com/rosebed/rosebed/internal/pool/hub"
+	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/testbed"
+)
+
+// TestHub's subtests share one installation, one pool and its controller.
+func TestHub(t *testing.T) {
+	t.Parallel()
+	var newKeyUsed, newLoginUsed atomic.Bool
+	h := newHubWorld(t, sandbox.Options{Wrap: func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			newKeyUsed.CompareAndSwap(false, strings.Contains(r.Header.Get("Authorization"), "Credential=ROTATED/"))
+			newLoginUsed.CompareAndSwap(false, bytes.Contains(body, []byte("scope=rotated")))
+			next.ServeHTTP(w, r)
+		})
+	}})
+	h.cp.RunControllers(t, "garbagecollector")
+	mount := func(key, scope string) {
+		h.Write("new/aws", "[default]\naws_secret_access_key = emulated\naws_access_key_id = "+key)
+		h.Write("new/ocm.json", fmt.Sprintf(`{"refresh_token": %q, "scopes": [%q]}`, h.box.Getenv("ROSA_TOKEN"), scope))
+		for _, name := range []string{"aws", "ocm.json"} {
+			waitMust(t, os.Rename(h.Path("new", name), h.Path(name)))
+		}
+	}
+	mount("FIRST", "openid")
+	controller := h.controller("ROSA_TOKEN=", "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "ROSEBED_POLL=200ms",
+		"OCM_CONFIG="+h.Path("ocm.json"), "AWS_SHARED_CREDENTIALS_FILE="+h.Path("aws"))
+
+	owner, red, blue := h.user("pools", "rosebed-pool-admin"), h.user("red", "rosebed-claimant"), h.user("blue", "rosebed-claimant")
+	hubJob(t, owner).OK("pool", "apply", "-f", h.Write("pool.yaml", hubPool("ci", "{size: 1, namespaces: [{name: red, maxClaims: 1}]}"))).Expect(0, "created")
+	h.awaitWarm(1)
+	claim := func(name string) (*v1alpha1.ClusterClaim, error) {
+		c := new(v1alpha1.ClusterClaim)
+		return c, h.cp.Client.Get(t.Context(), client.ObjectKey{Namespace: "red", Name: name}, c)
+	}
+
+	t.Run("the pods pass the restricted profile", func(t *testing.T) {
+		var deployment appsv1.Deployment
+		var cronJob batchv1.CronJob
+		waitMust(t, h.cp.Client.Get(t.Context(), client.ObjectKey{Namespace: hub.DefaultHome, Name: "rosebed-hub"}, &deployment))
+		waitMust(t, h.cp.Client.Get(t.Context(), client.ObjectKey{Namespace: hub.DefaultHome, Name: "rosebed-reap"}, &cronJob))
+		for _, spec := range []corev1.PodSpec{deployment.Spec.Template.Spec, cronJob.Spec.JobTemplate.Spec.Template.Spec} {
+			pod := &corev1.Pod{Spec: spec}
+			pod.Namespace, pod.Name = hub.DefaultHome, "trial"
+			waitMust(t, h.cp.Client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
+			if pod.Spec.SecurityContext = nil; !apierrors.IsForbidden(h.cp.Client.Create(t.Context(), pod, client.DryRunAll)) {
+				t.Error("the namespace does not enforce the profile")
+			}
+		}
+		h.OK(cronJob.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args...)
+	})
+
+	t.Run("the API refuses bad manifests", func(t *testing.T) {
+		h.admin(hubPool("a", "{size: 1, targetWait: 1m}")+hubPool("b", "{size: 3, maxSize: 2}")+hubPool("c", "{size: 1, maxAge: 1d}")+
+			hubPool("d", "{size: 1, cluster: {version: 4.20}}")+hubPool("e", "{size: 1, warmUpCommand: id}"), "apply", "-f", "-").
+			Expect(1, "give either size or targetWait", "larger than maxSize", "spec.maxAge", "must be of type string", `unknown field "spec.warmUpCommand"`)
+	})
+
+	t.Run("a job claims with no cloud credentials", func(t *testing.T) {
+		job := hubJob(t, red)
+		up := upOn(job, "first", "--pool", "pools/ci")
+		if h.wantHealthy(up.Kubeconfig); up.Source != "pool" {
+			t.Errorf("got %+v", up)
+		}
+		job.OK("extend", "first", "--ttl", "5h")
+		job.OK("gather", "dump", "--cluster", "first")
+		second := job.Start("run", "second", "--pool", "pools/ci", "--", "sh", "-c", `test -s "$KUBECONFIG"`).Await("as many clusters as the pool allows")
+
+		var reports []pool.Report
+		testbed.Eventually(t, "the status to show both claims", func() bool {
+			hubJob(t, owner).OK("pool", "status", "-o", "json").JSON(&reports)
+			return len(reports) == 1 && reports[0].Claimed == 1 && reports[0].Waiting == 1
+		})
+		hubJob(t, h.cp.Kubeconfig).OK("pool", "status").Expect(0, "red/first", "red/second")
+		job.OK("down", "first")
+		job.OK("down", "first")
+		second.Wait().Expect(0)
+		hubJob(t, blue).Run("up", "third", "--pool", "pools/ci").Expect(2, "blue")
+	})
+
+	t.Run("kubectl is enough, and a namespace sees only its own", func(t *testing.T) {
+		h.kubectl(red, "{apiVersion: rosebed.dev/v1alpha1, kind: ClusterClaim, metadata: {name: plain}, spec: {pool: ci, poolNamespace: pools}}", "apply", "-f", "-").Expect(0)
+		h.kubectl(red, "", "wait", "clusterclaim/plain", "--for=condition=Ready", "--timeout=3m").Expect(0)
+		plain, err := claim("plain")
+		waitMust(t, err)
+		kubeconfig, err := base64.StdEncoding.DecodeString(h.kubectl(red, "", "get", "secret", plain.Status.Secret, "-o", "jsonpath={.data.kubeconfig}").Expect(0).Stdout)
+		waitMust(t, err)
+		h.wantHealthy(h.Write("plain.kubeconfig", string(kubeconfig)))
+		h.admin("", "get", "clusterpools,clusterclaims", "-A").Expect(0, "WARM", "Serving", "Bound", plain.Status.Cluster.Name)
+		testbed.Eventually(t, "an Event", func() bool {
+			return strings.Contains(h.admin("", "get", "events", "-n", "red").Stdout, "claim red/plain got")
+		})
+
+		h.kubectl(blue, "", "get", "secret", "-n", "red", plain.Status.Secret).Expect(1, "Forbidden")
+		h.kubectl(h.controllerConfig, "", "get", "secret", "-n", "red", plain.Status.Secret).Expect(1, "Forbidden")
+		h.kubectl(h.controllerConfig, "", "label", "secret", "-n", "red", plain.Status.Secret, "a=b").Expect(1, "Forbidden")
+		h.kubectl(red, "", "get", "secret", "-n", hub.DefaultHome, "cluster-"+plain.Status.Cluster.Name).Expect(1, "Forbidden")
+		h.kubectl(red, "", "patch", "clusterclaim/plain", "--subresource=status", "--type=merge", "-p", `{"status": {"secret": "other"}}`).Expect(1, "Forbidden")
+		h.kubectl(red, "", "delete", "clusterclaim/plain").Expect(0)
+		h.kubectl(red, "", "get", "secret", plain.Status.Secret).Expect(1, "NotFound")
+	})
+
+	t.Run("a claim goes with its PipelineRun", func(t *testing.T) {
+		for name, end := range map[string][]string{
+			"finished": {"patch", "--type=merge", "-p", `{"status": {"completionTime": "2026-01-01T00:00:00Z"}}`},
+			"deleted":  {"delete"},
+		} {
+			uid := h.admin("{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {namespace: red, name: "+name+"}}", "create", "-f", "-", "-o", "jsonpath={.metadata.uid}").Expect(0).Stdout
+			upOn(hubJob(t, red).With("ROSEBED_PIPELINE_RUN="+name, "ROSEBED_PIPELINE_RUN_UID="+uid), name, "--pool", "pools/ci")
+			h.admin("", append(end, "-n", "red", "pipelinerun/"+name)...).Expect(0)
+			testbed.Eventually(t, "the claim to go", func() bool { _, err := claim(name); return apierrors.IsNotFound(err) })
+		}
+	})
+
+	t.Run("rotated credentials are used without a restart", func(t *testing.T) {
+		mount("ROTATED", "rotated")
+		testbed.Eventually(t, "the new credentials", func() bool { return newKeyUsed.Load() && newLoginUsed.Load() })
+	})
+
+	t.Run("a server without its rights says so", func(t *testing.T) {
+		h.Run("pool", "serve", "--hub", red, "--listen", "127.0.0.1:0").Expect(2, "forbidden")
+		hubJob(t, "in-cluster").Run("pool", "status").Expect(2, "not a pod")
+	})
+
+	hubJob(t, owner).OK("pool", "delete", "ci").Expect(0, "deleted")
+	h.wantNothingLeft()
+	h.wantEmpty()
+	hubJob(t, h.cp.Kubeconfig).OK("pool", "cost").Expect(0, "pools/ci")
+	if log := controller.Signal(syscall.SIGTERM).Wait().Expect(0).Stderr; strings.Contains(log, "forbidden") {
+		t.Errorf("the controller lacks a right:\n%s", log)
+	}
+}
