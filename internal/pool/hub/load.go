@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,8 +22,10 @@ const cacheLag = 500 * time.Millisecond
 
 // Load implements pool.Store. The leader reads its cache, unless that lags or
 // shows something that would make the engine destroy a cluster or end a claim.
+// Anyone else gets as much as their rights allow.
 func (s *Store) Load(ctx context.Context) (*pool.Snapshot, error) {
-	if t := s.term.Load(); t != nil {
+	t := s.term.Load()
+	if t != nil {
 		brief, cancel := context.WithTimeout(ctx, cacheLag)
 		defer cancel()
 		if snapshot, err := s.load(brief, t.cached); err == nil && !dangling(snapshot) {
@@ -29,36 +33,24 @@ func (s *Store) Load(ctx context.Context) (*pool.Snapshot, error) {
 		}
 	}
 	snapshot, err := s.load(ctx, s.live)
+	for _, namespace := range []string{metav1.NamespaceAll, s.Target.Namespace} {
+		if t == nil && apierrors.IsForbidden(err) {
+			snapshot, err = s.loadPublic(ctx, s.live, namespace)
+		}
+	}
 	return snapshot, s.translate("read the pools", err)
 }
 
 // load reads clusters after claims. A handover writes them in the other order,
 // so a claim that shows as bound always has its cluster.
 func (s *Store) load(ctx context.Context, from client.Reader) (*pool.Snapshot, error) {
-	var (
-		pools   v1alpha1.ClusterPoolList
-		claims  v1alpha1.ClusterClaimList
-		records corev1.SecretList
-	)
-	err := from.List(ctx, &pools)
-	if err == nil {
-		err = from.List(ctx, &claims)
-	}
-	if err == nil {
-		err = from.List(ctx, &records, client.InNamespace(s.Home), client.MatchingLabels(recordLabels))
-	}
+	snapshot, err := s.loadPublic(ctx, from, metav1.NamespaceAll)
 	if err != nil {
 		return nil, err
 	}
-
-	snapshot := new(pool.Snapshot)
-	for i := range pools.Items {
-		snapshot.Pools = append(snapshot.Pools, &pools.Items[i])
-	}
-	for i := range claims.Items {
-		if claims.Items[i].DeletionTimestamp == nil {
-			snapshot.Claims = append(snapshot.Claims, &claims.Items[i])
-		}
+	var records corev1.SecretList
+	if err := from.List(ctx, &records, client.InNamespace(s.Home), client.MatchingLabels(recordLabels)); err != nil {
+		return nil, err
 	}
 	for i := range records.Items {
 		c, err := readRecord(&records.Items[i])
@@ -66,6 +58,28 @@ func (s *Store) load(ctx context.Context, from client.Reader) (*pool.Snapshot, e
 			return nil, err
 		}
 		snapshot.Clusters = append(snapshot.Clusters, c)
+	}
+	snapshot.Partial = false
+	return snapshot, nil
+}
+
+// loadPublic reads what holds no credentials: pools and claims.
+func (s *Store) loadPublic(ctx context.Context, from client.Reader, namespace string) (*pool.Snapshot, error) {
+	var pools v1alpha1.ClusterPoolList
+	var claims v1alpha1.ClusterClaimList
+	for _, list := range []client.ObjectList{&pools, &claims} {
+		if err := from.List(ctx, list, client.InNamespace(namespace)); err != nil {
+			return nil, err
+		}
+	}
+	snapshot := &pool.Snapshot{Partial: true}
+	for i := range pools.Items {
+		snapshot.Pools = append(snapshot.Pools, &pools.Items[i])
+	}
+	for i := range claims.Items {
+		if claims.Items[i].DeletionTimestamp == nil {
+			snapshot.Claims = append(snapshot.Claims, &claims.Items[i])
+		}
 	}
 	s.order.sort(snapshot.Claims)
 	return snapshot, nil
