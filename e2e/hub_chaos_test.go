@@ -75,6 +75,7 @@ func TestHubChaos(t *testing.T) {
 	defer running.Wait()
 	after := func(share int) {
 		testbed.Eventually(t, "more claims", func() bool { return int(served.Load()) >= claims*share/100 })
+		t.Logf("%s: %d%% served", time.Now().Format(time.TimeOnly), share)
 	}
 	for _, share := range []int{20, 40} {
 		after(share)
@@ -83,7 +84,10 @@ func TestHubChaos(t *testing.T) {
 	}
 	after(60)
 	h.cp.Restart(t, nil)
+	t.Log(time.Now(), "DEBUG restarted")
 	running.Wait()
+	t.Log(time.Now(), "DEBUG served")
+	defer func() { t.Log(time.Now(), "DEBUG\n", leader.Signal(os.Kill).Wait().Stderr, "\n", standby.Signal(os.Kill).Wait().Stderr) }()
 
 	waitMust(t, h.cp.Client.Delete(context.Background(), &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Namespace: "pools", Name: "ci"}}))
 	h.wantNothingLeft()

@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -31,23 +29,21 @@ func TestHub(t *testing.T) {
 	var newKeyUsed, newLoginUsed atomic.Bool
 	h := newHubWorld(t, sandbox.Options{Wrap: func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			r.Body = io.NopCloser(bytes.NewReader(body))
 			newKeyUsed.CompareAndSwap(false, strings.Contains(r.Header.Get("Authorization"), "Credential=ROTATED/"))
-			newLoginUsed.CompareAndSwap(false, bytes.Contains(body, []byte("scope=rotated")))
+			newLoginUsed.CompareAndSwap(false, r.URL.RawQuery == "ROTATED")
 			next.ServeHTTP(w, r)
 		})
 	}})
 	h.cp.RunControllers(t, "garbagecollector")
-	mount := func(key, scope string) {
+	mount := func(key string) {
 		h.Write("new/aws", "[default]\naws_secret_access_key = emulated\naws_access_key_id = "+key)
-		h.Write("new/ocm.json", fmt.Sprintf(`{"refresh_token": %q, "scopes": [%q]}`, h.box.Getenv("ROSA_TOKEN"), scope))
+		h.Write("new/ocm.json", fmt.Sprintf(`{"refresh_token": %q, "token_url": %q}`, h.box.Getenv("ROSA_TOKEN"), h.box.Getenv("OCM_TOKEN_URL")+"?"+key))
 		for _, name := range []string{"aws", "ocm.json"} {
 			waitMust(t, os.Rename(h.Path("new", name), h.Path(name)))
 		}
 	}
-	mount("FIRST", "openid")
-	controller := h.controller("ROSA_TOKEN=", "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "ROSEBED_POLL=200ms",
+	mount("FIRST")
+	controller := h.controller("ROSA_TOKEN=", "OCM_TOKEN_URL=", "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "ROSEBED_POLL=200ms",
 		"OCM_CONFIG="+h.Path("ocm.json"), "AWS_SHARED_CREDENTIALS_FILE="+h.Path("aws"))
 
 	owner, red, blue := h.user("pools", "rosebed-pool-admin"), h.user("red", "rosebed-claimant"), h.user("blue", "rosebed-claimant")
@@ -137,8 +133,11 @@ func TestHub(t *testing.T) {
 	})
 
 	t.Run("rotated credentials are used without a restart", func(t *testing.T) {
-		mount("ROTATED", "rotated")
-		testbed.Eventually(t, "the new credentials", func() bool { return newKeyUsed.Load() && newLoginUsed.Load() })
+		mount("ROTATED")
+		testbed.Eventually(t, "the new credentials", func() bool {
+			hubJob(t, red).OK("run", "--pool", "pools/ci", "--", "true")
+			return newKeyUsed.Load() && newLoginUsed.Load()
+		})
 	})
 
 	t.Run("a server without its rights says so", func(t *testing.T) {
