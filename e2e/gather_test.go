@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
 	"io/fs"
@@ -16,6 +17,8 @@ import (
 	"time"
 
 	"github.com/rosebed/rosebed/internal/gather"
+	"github.com/rosebed/rosebed/internal/kube"
+	"github.com/rosebed/rosebed/internal/sandbox"
 	"github.com/rosebed/rosebed/internal/testbed"
 	"github.com/rosebed/rosebed/internal/testbed/controlplane"
 )
@@ -152,6 +155,32 @@ func TestGather(t *testing.T) {
 			testbed.Start(t, m.Command(omc, strings.Fields(step.command)...)).Wait().Expect(0, step.want)
 		}
 	})
+}
+
+func TestGatherByName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sandbox.Options{Scenario: "quick,install-error"})
+	good, err := kube.LoadKubeconfig(w.up("good").Kubeconfig, "")
+	waitMust(t, err)
+	var report gather.Report
+	other := w.elsewhere()
+	other.OK("gather", "dump", "--cluster", "good", "-o", "json").JSON(&report)
+	if report.Documents < 5 || report.Objects < 20 || len(report.Missing) > 0 {
+		t.Errorf("both views of a healthy cluster: %+v", report)
+	}
+	for path, content := range gatherFiles(t, other.Path("dump")) {
+		if strings.Contains(content, good.Token) || strings.Contains(content, base64.StdEncoding.EncodeToString([]byte(good.Token))) {
+			t.Errorf("%s holds the cluster's token", path)
+		}
+	}
+	other.Run("explain", "dump", "-o", "json").Expect(0, `"verdict": "healthy"`)
+
+	w.Run("up", "bad", "--keep", "--attempts", "1").Expect(1)
+	w.OK("gather", "dump", "--cluster", "bad").Expect(0, "0 objects", "the cluster's API: ")
+	if status := slurp(t, w.Path("dump", "ocm", "status.json")); !strings.Contains(status, `"state": "error"`) {
+		t.Errorf("OCM's view of a cluster without a login:\n%s", status)
+	}
+	w.Run("gather", "none", "--cluster", "absent").Expect(2, "no such cluster")
 }
 
 // BenchmarkGather times three collectors on 70 namespaces, each with two

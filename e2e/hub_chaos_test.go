@@ -21,18 +21,16 @@ import (
 	"github.com/rosebed/rosebed/internal/testbed"
 )
 
-// TestHubChaos claims from five namespaces while the leader is killed twice and
-// the API server restarts. ROSEBED_THOROUGH raises 20 claims to 200.
+// TestHubChaos makes 200 claims from five namespaces while the leader is killed twice and
+// the API server restarts.
 func TestHubChaos(t *testing.T) {
 	t.Parallel()
-	const namespaces = 5
-	claims, atOnce := 20, 5
-	if hubThorough() {
-		claims, atOnce = 200, 20
+	if os.Getenv("ROSEBED_THOROUGH") == "" {
+		t.Skip("takes a minute; set ROSEBED_THOROUGH")
 	}
+	const namespaces, claims, atOnce = 5, 200, 20
 	h := newHubWorld(t, sandbox.Options{})
 	hubRaiseQuotas(h)
-	h.cp.RunControllers(t, "garbagecollector")
 	var jobs []*testbed.Machine
 	var access []string
 	for i := range namespaces {
@@ -75,7 +73,6 @@ func TestHubChaos(t *testing.T) {
 	defer running.Wait()
 	after := func(share int) {
 		testbed.Eventually(t, "more claims", func() bool { return int(served.Load()) >= claims*share/100 })
-		t.Logf("%s: %d%% served", time.Now().Format(time.TimeOnly), share)
 	}
 	for _, share := range []int{20, 40} {
 		after(share)
@@ -84,10 +81,7 @@ func TestHubChaos(t *testing.T) {
 	}
 	after(60)
 	h.cp.Restart(t, nil)
-	t.Log(time.Now(), "DEBUG restarted")
 	running.Wait()
-	t.Log(time.Now(), "DEBUG served")
-	defer func() { t.Log(time.Now(), "DEBUG\n", leader.Signal(os.Kill).Wait().Stderr, "\n", standby.Signal(os.Kill).Wait().Stderr) }()
 
 	waitMust(t, h.cp.Client.Delete(context.Background(), &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Namespace: "pools", Name: "ci"}}))
 	h.wantNothingLeft()

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -120,6 +119,3 @@ func (h *hubWorld) wantNothingLeft() {
 		return len(pools.Items)+len(claims.Items)+len(secrets.Items) == 0
 	})
 }
-
-// hubThorough is whether the slow cases run at their full size.
-func hubThorough() bool { return os.Getenv("ROSEBED_THOROUGH") != "" }

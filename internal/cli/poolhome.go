@@ -21,7 +21,6 @@ type poolHome struct {
 	notify func(pool.Event)
 	// direct is set on this machine, where a claimant can serve itself.
 	direct *pool.Direct
-	close  func()
 }
 
 // homeSettings say where the pools are.

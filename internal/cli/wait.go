@@ -36,7 +36,7 @@ func (a *app) waitCommand() *cobra.Command {
 It needs only a kubeconfig, which it finds as kubectl does. It says what it is
 waiting for and why, and outlasts restarts of the API server.`,
 		Example: `  rosebed wait
-  rosebed wait --ready stable --settle 2m --timeout 30m   # after changing a cluster
+  rosebed wait --ready stable --settle 2m   # after changing a cluster
   rosebed wait --operators ingress,dns --kubeconfig ci.kubeconfig`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
