@@ -107,7 +107,7 @@ func (a *app) tektonProvisionCommand() *cobra.Command {
 		Long: `Run up in a pod of a pipeline. The kubeconfig and the console login go into the
 Secret rosebed-NAME, or with --pool stay in the claim's, and the result is a
 line of shell that fetches them with oc.`,
-		Example: "  rosebed tekton provision pr-1234 --login-result /tekton/results/ocp-login-command",
+		Example: "  rosebed tekton provision pr-1234 --login-result /tekton/results/login",
 		RunE:    func(cmd *cobra.Command, args []string) error { return t.provision(cmd, args[0]) },
 	}
 	cmd.Flags().StringVar(&t.loginResult, "login-result", "", "write the login command to this `file`")
@@ -184,7 +184,7 @@ func (a *app) tektonDeprovisionCommand() *cobra.Command {
 		Long: `Gather the cluster's state unless the pipeline succeeded, push it, and then run
 down and delete the Secret that provision made. Whatever goes wrong with the
 evidence, the cluster is removed.`,
-		Example: "  rosebed tekton deprovision pr-1234 --pipeline-status Failed --artifacts evidence",
+		Example: "  rosebed tekton deprovision pr-1234 --pipeline-status Succeeded",
 		RunE:    func(cmd *cobra.Command, args []string) error { return t.deprovision(cmd, args[0]) },
 	}
 	cmd.Flags().StringVar(&t.pipelineStatus, "pipeline-status", "None", "the pipeline's aggregate `status`")
