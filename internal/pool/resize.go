@@ -122,7 +122,7 @@ func (r *Rules) staleness(c *Cluster) Cause {
 	switch version := r.Pool.Status.Version; {
 	case r.changed(c) || version != "" && c.Recipe.Settings.Version != version:
 		return CauseOutdated
-	case c.Phase == Warm && r.Now.Sub(c.CreatedAt) >= r.limits.MaxAge:
+	case c.Phase == Warm && !c.CreatedAt.After(r.oldSince):
 		return CauseOld
 	}
 	return ""

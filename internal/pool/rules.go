@@ -80,15 +80,22 @@ const (
 // nothing. Its actions are safe to carry out in part and in any order, and a
 // cluster is destroyed only when the stored state already shows that no claim
 // has it.
-func Decide(s Situation) []Action { return new(Rules).Decide(s) }
+func Decide(s Situation) []Action {
+	var r Rules
+	r.Decide(s)
+	r.tellQueue()
+	return r.actions
+}
 
-// Rules is Decide for a caller that decides often: it reuses its memory, so each
-// result is valid until the next call.
+// Rules is Decide for a replay, which decides often and has nobody to tell. It
+// reuses its memory, so each result is valid until the next call.
 type Rules struct {
 	Situation
-	limits  v1alpha1.Limits
-	closing bool
-	actions []Action
+	limits v1alpha1.Limits
+	// A cluster created by oldSince has reached maxAge.
+	oldSince time.Time
+	closing  bool
+	actions  []Action
 
 	// queue holds the claims that are owed a cluster.
 	queue []*v1alpha1.ClusterClaim
@@ -102,7 +109,7 @@ type Rules struct {
 	started int
 }
 
-// Decide is the function Decide.
+// Decide is the function Decide, without the places in the queue.
 func (r *Rules) Decide(s Situation) []Action {
 	*r = Rules{
 		Situation: s, closing: s.Pool == nil || s.Pool.DeletionTimestamp != nil, actions: r.actions[:0],
@@ -110,6 +117,7 @@ func (r *Rules) Decide(s Situation) []Action {
 	}
 	if s.Pool != nil {
 		r.limits = s.Pool.Spec.Limits()
+		r.oldSince = s.Now.Add(-r.limits.MaxAge)
 	}
 	r.reviewClaims(r.reviewClusters())
 	r.serve()
@@ -119,7 +127,6 @@ func (r *Rules) Decide(s Situation) []Action {
 	case r.closing && s.Pool != nil && len(s.Clusters) == 0 && len(r.actions) == 0:
 		r.do(Action{Verb: Remove})
 	}
-	r.tellQueue()
 	return r.actions
 }
 
@@ -135,6 +142,8 @@ func (r *Rules) destroy(c *Cluster, cause Cause) {
 func (r *Rules) reviewClusters() map[types.UID]*Cluster {
 	var held map[types.UID]*Cluster
 	var claims map[types.UID]*v1alpha1.ClusterClaim
+	// A cluster that expires before this is too near its end for a usual claim.
+	useless := r.Now.Add(min(r.limits.ClaimTTL, r.limits.MaxClaimTTL/2))
 	for _, c := range r.Clusters {
 		if c.Phase == Installing {
 			r.busy++
@@ -152,7 +161,7 @@ func (r *Rules) reviewClusters() map[types.UID]*Cluster {
 			r.reviewClaimed(c, claims[c.Claim.UID], held)
 		case r.closing:
 			r.destroy(c, CausePoolDeleted)
-		case c.ExpiresAt.Sub(r.Now) < min(r.limits.ClaimTTL, r.limits.MaxClaimTTL/2) && !r.Invalid:
+		case c.ExpiresAt.Before(useless) && !r.Invalid:
 			r.destroy(c, CauseOld)
 		case c.Phase == Installing:
 			r.installing = append(r.installing, c)
@@ -177,7 +186,7 @@ func (r *Rules) reviewClaimed(c *Cluster, claim *v1alpha1.ClusterClaim, held map
 		r.destroy(c, CauseSurplus)
 	case claim.Status.Phase == v1alpha1.ClaimBound:
 		held[claim.UID] = c
-	case c.Fault == "" && r.outlasts(c, claim):
+	case c.Fault == "" && !c.ExpiresAt.Before(r.endOf(claim)):
 		// A handover stopped halfway, and is to be finished.
 		held[claim.UID] = c
 	case c.Fault == "":
@@ -213,6 +222,7 @@ func (r *Rules) paused(reason v1alpha1.Reason) bool {
 func (r *Rules) reviewClaims(held map[types.UID]*Cluster) {
 	// taken counts each namespace's clusters, with those that it is owed.
 	var taken map[string]int
+	abandoned := r.Now.Add(-LongestWait)
 	if r.Pool != nil && len(r.Pool.Spec.Namespaces) > 0 {
 		taken = map[string]int{}
 		for _, c := range held {
@@ -232,7 +242,7 @@ func (r *Rules) reviewClaims(held map[types.UID]*Cluster) {
 			r.reviewBound(claim, cluster)
 		case r.closing && r.Pool != nil:
 			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonPoolDeleted})
-		case r.Now.Sub(claim.CreationTimestamp.Time) >= LongestWait:
+		case !claim.CreationTimestamp.After(abandoned):
 			r.do(Action{Verb: End, Claim: claim, Reason: v1alpha1.ReasonExpired})
 		case cluster != nil && !r.closing:
 			r.do(Action{Verb: Bind, Claim: claim, Cluster: cluster})
@@ -316,28 +326,38 @@ func lifetime(claim *v1alpha1.ClusterClaim, limits v1alpha1.Limits) time.Duratio
 	return claim.Spec.TTL.Duration
 }
 
-// outlasts reports whether reap will leave c alone for all of the claim's life.
-func (r *Rules) outlasts(c *Cluster, claim *v1alpha1.ClusterClaim) bool {
-	return c.ExpiresAt.Sub(r.Now) >= lifetime(claim, r.limits)
+// endOf is when a claim would end if it were served now. Its cluster must not
+// expire sooner, or reap could take it from under the job.
+func (r *Rules) endOf(claim *v1alpha1.ClusterClaim) time.Time {
+	return r.Now.Add(lifetime(claim, r.limits))
 }
 
 // serve pairs the queue with the warm clusters, in order. The cluster that has
 // been warm longest goes first, but one of the current settings goes before any other.
 func (r *Rules) serve() {
-	if len(r.queue) == 0 || len(r.warm) == 0 {
-		return
-	}
-	slices.SortStableFunc(r.warm, func(a, b *Cluster) int {
-		return cmp.Or(compareBool(r.changed(a), r.changed(b)), a.ReadyAt.Compare(b.ReadyAt))
-	})
 	r.queue = slices.DeleteFunc(r.queue, func(claim *v1alpha1.ClusterClaim) bool {
-		i := slices.IndexFunc(r.warm, func(c *Cluster) bool { return r.outlasts(c, claim) })
-		if i >= 0 {
-			r.do(Action{Verb: Bind, Claim: claim, Cluster: r.warm[i]})
-			r.warm = slices.Delete(r.warm, i, i+1)
+		if len(r.warm) == 0 {
+			return false
 		}
-		return i >= 0
+		best, end := -1, r.endOf(claim)
+		for i, c := range r.warm {
+			if (best < 0 || r.goesBefore(c, r.warm[best])) && !c.ExpiresAt.Before(end) {
+				best = i
+			}
+		}
+		if best >= 0 {
+			r.do(Action{Verb: Bind, Claim: claim, Cluster: r.warm[best]})
+			r.warm = slices.Delete(r.warm, best, best+1)
+		}
+		return best >= 0
 	})
+}
+
+func (r *Rules) goesBefore(a, b *Cluster) bool {
+	if r.changed(a) != r.changed(b) {
+		return r.changed(b)
+	}
+	return a.ReadyAt.Before(b.ReadyAt)
 }
 
 // compareBool puts false first.

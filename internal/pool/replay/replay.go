@@ -3,6 +3,7 @@
 package replay
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -81,7 +82,9 @@ func (s *simulation) run() {
 // happen applies what is due by now, and reports whether there was anything.
 func (s *simulation) happen(now time.Time) (changed bool) {
 	for ; len(s.installing) > 0 && !s.installing[0].ReadyAt.After(now); s.installing = s.installing[1:] {
-		s.installing[0].Phase, changed = pool.Warm, true
+		// One more warm cluster changes nothing unless it is awaited.
+		s.installing[0].Phase = pool.Warm
+		changed = changed || len(s.situation.Claims) > 0 || s.installing[0].Replacement
 	}
 	for ; len(s.releases) > 0 && !s.releases[0].After(now); s.releases = s.releases[1:] {
 		// Room matters only to a pool that had none.
@@ -89,7 +92,10 @@ func (s *simulation) happen(now time.Time) (changed bool) {
 		*s.situation.Pool.Spec.MaxSize++
 	}
 	for ; s.arrived < len(s.jobs) && !s.jobs[s.arrived].At.After(now); s.arrived++ {
-		s.situation.Claims, changed = append(s.situation.Claims, take(&s.spareClaims)), true
+		// A replayed job never gives up, so that every wait is counted in full.
+		claim := take(&s.spareClaims)
+		claim.CreationTimestamp = metav1.NewTime(now.Add(math.MaxInt64))
+		s.situation.Claims, changed = append(s.situation.Claims, claim), true
 		if s.sizer != nil {
 			s.sizer.Arrived(now)
 		}
@@ -128,10 +134,6 @@ func (s *simulation) next(now time.Time) time.Time {
 // decide carries out one decision, and reports whether it made room for another.
 func (s *simulation) decide() (again bool) {
 	now := s.situation.Now
-	for _, claim := range s.situation.Claims {
-		// A replayed job never gives up, so that every wait is counted in full.
-		claim.CreationTimestamp = metav1.NewTime(now)
-	}
 	for _, a := range s.rules.Decide(s.situation) {
 		switch a.Verb {
 		case pool.Create, pool.Replace:

@@ -146,7 +146,7 @@ func readRows(data []byte) ([]row, error) {
 			cells = cells[:len(cells)-1]
 		}
 		switch {
-		case len(cells) == 0:
+		case len(cells) == 0 || column(cells, "total") == l.time:
 		case column(cells, "time") == l.time && column(cells, "minutes") == l.minutes:
 			// Joined files repeat the header.
 			width = len(cells)

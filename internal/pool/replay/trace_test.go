@@ -26,7 +26,7 @@ func TestTracesAsPeopleSaveThem(t *testing.T) {
 		"Notepad":      "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"PowerShell":   utf16,
 		"German Excel": "sep=;\nTime;Minutes;\n05.10.2026 09:06;35;\n;;\n13.10.2026 15:00;1,5;\n",
-		"a report":     "Jobs, \"October\n\nMINUTES\tjob\t TIME \n1.5\tb\t2026-10-13 15:00\n\n35\ta\t2026-10-05 09:06\n",
+		"a report":     "Jobs, \"October\n\nMINUTES\tjob\t TIME \n1.5\tb\t2026-10-13 15:00\n\n35\ta\t2026-10-05 09:06\n36.5\t\tTotal\n",
 		"no header":    strings.TrimPrefix(clean, "time,minutes\n"),
 		"joined files": "time,minutes\n2026-10-05T09:06:00Z,35\ntime,minutes\n2026-10-13T15:00:00Z,1.5\n",
 		"offsets":      spelled("2026-10-05 11:06:00 +0200", "2026-10-13T08:00-07:00"),
