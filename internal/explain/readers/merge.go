@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,7 @@ func merge(sources []*source) *facts.Facts {
 			refused[s.argument] = true
 		}
 	}
+	dropReplacedDumps(sources)
 	heard := map[int]bool{}
 	for _, s := range sources {
 		if s.err != nil {
@@ -64,6 +66,33 @@ func merge(sources []*source) *facts.Facts {
 	m.dropTabulated()
 	slices.SortStableFunc(m.Events, func(a, b *facts.Event) int { return a.Last.Compare(b.Last) })
 	return &m.Facts
+}
+
+// dropReplacedDumps forgets the state of clusters that were gathered and then
+// replaced, which would pass for that of their replacement. A dump says whose it
+// is in its ocm folder.
+func dropReplacedDumps(sources []*source) {
+	replaced, rootOf := map[string]bool{}, map[string]string{}
+	for _, s := range sources {
+		for _, p := range s.parts {
+			for _, run := range p.Runs {
+				replaced[run.ID] = replaced[run.ID] || run.Replaced
+				if root, _, ok := strings.Cut(filepath.ToSlash(s.name), "/ocm/"); ok && run.ID != "" {
+					rootOf[run.ID] = root + "/"
+				}
+			}
+		}
+	}
+	for id, root := range rootOf {
+		for _, s := range sources {
+			if !replaced[id] || !strings.HasPrefix(filepath.ToSlash(s.name), root) {
+				continue
+			}
+			for _, p := range s.parts {
+				p.Facts = facts.Facts{Runs: p.Runs}
+			}
+		}
+	}
 }
 
 func describe(err error) string {

@@ -96,7 +96,10 @@ func (r *ownRun) add(e timeline.Entry) {
 			r.Ending = facts.Healthy
 		}
 	case timeline.KindFailed:
-		r.over, r.Ending, r.Failure = true, facts.Failed, note
+		// A job that was cancelled says nothing against its cluster.
+		if r.over, r.Failure = true, note; !strings.Contains(e.Text, "stopped by signal") {
+			r.Ending = facts.Failed
+		}
 	}
 }
 

@@ -47,7 +47,10 @@ func prune(out, object []byte) []byte {
 		indent := indentOf(line)
 		body := line[indent : len(line)-1]
 		isItem := len(body) > 0 && body[0] == '-'
-		if len(body) == 0 || body[0] == '#' || within >= 0 && (indent > within || indent == within && isItem) {
+		if len(body) > 0 && body[0] == '#' && (within < 0 || indent <= within) {
+			continue
+		}
+		if len(body) == 0 || within >= 0 && (indent > within || indent == within && isItem) {
 			if keep {
 				out = append(out, line...)
 			}

@@ -179,7 +179,7 @@ func reach(run *facts.Run, m timeline.Milestone) {
 }
 
 var (
-	clusterID    = pattern(`^[0-9a-v]{32}$`)
+	clusterID    = pattern(`^[0-9a-z]{32}$`)
 	clusterState = pattern(`^([a-z_]+)(?: \((.*?)\))?`)
 )
 

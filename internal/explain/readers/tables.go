@@ -71,7 +71,7 @@ func (t *textReader) header(text, _ string) {
 	t.rows(text, true)
 }
 
-var rowMarks = []string{"True", "False", "Unknown", "Ready", "Normal", "Warning"}
+var rowMarks = []string{"True", "False", "Unknown", " v1.", "\tv1.", "Normal", "Warning"}
 
 func mayHoldRow(text string) bool {
 	return slices.ContainsFunc(rowMarks, func(mark string) bool { return strings.Contains(text, mark) })
@@ -122,8 +122,9 @@ func (t *textReader) readRows(text string, words []string, collapsed bool) {
 				message = text
 			}
 			finish(message)
-		} else if len(tail) > 0 && len(bare) == 0 && next == "" && !collapsed && len(words) <= 2 {
-			t.tables.ofOperators = t.tables.ofOperators && len(t.tables.operators) == 0
+		} else if len(bare) == 0 && next == "" && !collapsed && len(t.tables.operators) > 0 {
+			// The table is over, so a lone word is no longer an operator.
+			t.tables.ofOperators = false
 		}
 		for _, name := range bare {
 			t.tables.operators = append(t.tables.operators, operatorRow{name: t.strings.of(strings.Clone(name))})
@@ -146,10 +147,13 @@ func (t *textReader) readRows(text string, words []string, collapsed bool) {
 // rowAt looks for the fixed cells of a row at words[i]. It returns how many
 // words they take, and a function that records the row given its message.
 func (t *textReader) rowAt(words []string, i int) (int, func(message string)) {
-	for _, match := range [...]func(*textReader, []string, int) (int, func(string)){(*textReader).statusRow, (*textReader).nodeRow, (*textReader).eventRow} {
-		if n, finish := match(t, words, i); n > 0 {
-			return n, finish
-		}
+	switch next := words[min(i+1, len(words)-1)]; {
+	case isEventType(words[i]), isEventType(next), strings.HasPrefix(next, "(x"):
+		return t.eventRow(words, i)
+	case i+4 < len(words) && strings.HasPrefix(words[i+4], "v1."):
+		return t.nodeRow(words, i)
+	case conditionStatus(next) != "", isVersion(next):
+		return t.statusRow(words, i)
 	}
 	return 0, nil
 }
@@ -244,9 +248,6 @@ func (t *textReader) cutBare(words []string, next string, collapsed bool) (rest,
 
 // nodeRow matches "NAME STATUS ROLES AGE VERSION".
 func (t *textReader) nodeRow(words []string, i int) (int, func(string)) {
-	if i+4 >= len(words) || !strings.HasPrefix(words[i+4], "v1.") {
-		return 0, nil
-	}
 	state, cordoned := strings.CutSuffix(words[i+1], ",SchedulingDisabled")
 	ready := map[string]string{"Ready": "True", "NotReady": "False", "Unknown": "Unknown"}[state]
 	age, ok := parseAge(words[i+3])

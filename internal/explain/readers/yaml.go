@@ -4,15 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // batchSize is how much text one job parses.
-const batchSize = 128 << 10
+const batchSize = 256 << 10
 
 // yamlSplitter cuts a YAML stream into its objects, which are the items of a
 // list or whole documents, by indentation alone. The library would hold a whole
@@ -144,106 +141,4 @@ func (y *yamlSplitter) flush() {
 	}
 	p, file := y.source.part(), y.source.name
 	y.reader.jobs <- func(strings *interner) { builder{p, file, strings}.parseYAML(batch, objects, anchored) }
-}
-
-// yamlItem is an object, or a list that is written in flow style.
-type yamlItem struct {
-	object `yaml:",inline"`
-	Items  []object `yaml:"items"`
-}
-
-// parseYAML gives the library one document for each object.
-func (b builder) parseYAML(batch []byte, objects []yamlObject, anchored bool) {
-	stream := make([]byte, 0, len(batch)/2)
-	starts := make([]int, len(objects))
-	for i, o := range objects {
-		text := batch[o.start:]
-		if i+1 < len(objects) {
-			text = batch[o.start:objects[i+1].start]
-		}
-		starts[i], stream = len(stream), append(stream, "---\n"...)
-		if anchored {
-			stream = append(stream, text...)
-		} else {
-			stream = prune(stream, text)
-		}
-	}
-
-	var decoder *yaml.Decoder
-	aliases := aliasCounter{}
-	for i, o := range objects {
-		if decoder == nil {
-			decoder = yaml.NewDecoder(bytes.NewReader(stream[starts[i]:]))
-		}
-		var node yaml.Node
-		if err := decoder.Decode(&node); err != nil {
-			// A syntax error ends the decoder, and costs only its own object.
-			decoder = nil
-			b.failYAML(o, err)
-			continue
-		}
-		if anchored && aliases.add(&node) > maxAliased {
-			b.err = pastLimit("has YAML aliases that stand for more than %d values", maxAliased)
-			return
-		}
-		var item yamlItem
-		err := node.Decode(&item)
-		switch kind := item.kind(o.listKind); {
-		case o.last && item.Type != "Normal" && item.Type != "Warning":
-			// What is missing would pass for a fault. An event's type is its last key.
-		case err != nil && isOurKind(kind):
-			b.failYAML(o, err)
-		default:
-			b.add(&item.object, kind)
-			for i := range item.Items {
-				b.add(&item.Items[i], item.Items[i].kind(item.Kind))
-			}
-		}
-	}
-}
-
-// libraryLine is a line number in the pruned text, which would mislead.
-var libraryLine = pattern(`^yaml: |(unmarshal errors:\s*)?line \d+: `)
-
-func (b builder) failYAML(o yamlObject, err error) {
-	if !o.last {
-		b.fail(errors.New(fmt.Sprintf("bad YAML in the object at line %d: ", o.line) + libraryLine().ReplaceAllString(err.Error(), "")))
-	}
-}
-
-// aliasCounter counts the values that aliases stand for, without expanding them.
-type aliasCounter struct {
-	sizes map[*yaml.Node]int
-	total int
-}
-
-// add counts the aliases below n and returns the total so far.
-func (c *aliasCounter) add(n *yaml.Node) int {
-	if n.Alias != nil {
-		c.total += c.size(n.Alias)
-	}
-	for _, child := range n.Content {
-		c.add(child)
-	}
-	return c.total
-}
-
-func (c *aliasCounter) size(n *yaml.Node) int {
-	if n.Alias != nil {
-		return c.size(n.Alias)
-	}
-	if size, known := c.sizes[n]; known {
-		return size
-	}
-	if c.sizes == nil {
-		c.sizes = map[*yaml.Node]int{}
-	}
-	// A value that contains itself meets this figure.
-	c.sizes[n] = maxAliased + 1
-	size := 1
-	for _, child := range n.Content {
-		size = min(size+c.size(child), maxAliased+1)
-	}
-	c.sizes[n] = size
-	return size
 }

@@ -98,7 +98,7 @@ const labelWidth = 16
 
 // phases draws each phase where it lies in the run.
 func (s *screen) phases(phases []Span) {
-	if len(phases) == 0 {
+	if !slices.ContainsFunc(phases, func(p Span) bool { return p.Seconds > 0 }) {
 		return
 	}
 	start, total := phases[0].Start, phases[len(phases)-1].end().Sub(phases[0].Start)

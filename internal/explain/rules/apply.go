@@ -76,7 +76,7 @@ func (r rule) apply(s *scene, above []Finding) []Finding {
 			i, others = len(found), append(others, -1)
 			found = append(found, Finding{
 				Code: code, Severity: h.severity, Title: Clean(h.title), Remedy: cmp.Or(h.remedy, r.remedy),
-				CausedBy: cmp.Or(h.causedBy, r.causeIn(above, h.severity)),
+				CausedBy: r.causeIn(above, h),
 			})
 		}
 		others[i]++
@@ -92,9 +92,10 @@ func (r rule) apply(s *scene, above []Finding) []Finding {
 	return found
 }
 
-func (r rule) causeIn(above []Finding, severity Severity) string {
+// causeIn follows the causes of a hit to the first of them all.
+func (r rule) causeIn(above []Finding, h hit) string {
 	for _, f := range above {
-		if f.Severity >= max(severity, Warning) && (slices.Equal(r.causes, anyCause) || slices.Contains(r.causes, f.Code)) {
+		if f.Code == h.causedBy || f.Severity >= max(h.severity, Warning) && (slices.Equal(r.causes, anyCause) || slices.Contains(r.causes, f.Code)) {
 			return cmp.Or(f.CausedBy, f.Code)
 		}
 	}

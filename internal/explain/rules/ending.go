@@ -82,6 +82,12 @@ func findIncomplete(_ *scene, r *facts.Run) *hit {
 			remedy: "Look again later: `rosebed describe` and `rosebed logs` show how it goes on.", evidence: []Evidence{fromStatus(r)},
 		}
 	}
+	if r.Failure.Text != "" {
+		return &hit{
+			severity: Warning, title: "The run was stopped " + position(r), evidence: []Evidence{fromNote(r.Failure)},
+			remedy: "Something cancelled the job, or CI's own timeout ended it. A good install takes up to 25 minutes.",
+		}
+	}
 	last := Evidence{File: r.File, At: r.End, Estimated: r.EndEstimated, Message: "the log ends without a result"}
 	if n := len(r.Conditions); n > 0 && !r.Reached(timeline.LoggedIn) {
 		last = fromCondition(r.Conditions[n-1])

@@ -63,6 +63,9 @@ func (s *scene) trackProblems() [][]*track {
 		if problems[k.problem].reasons == nil {
 			k.detail = e.Reason
 		}
+		if whole := (trackKey{k.problem, k.Ref, ""}); index[whole] != nil {
+			k = whole
+		}
 		if index[k] == nil {
 			index[k] = &track{first: e.First, last: e.Last}
 			tracks[k.problem] = append(tracks[k.problem], index[k])
@@ -123,9 +126,9 @@ func (s *scene) findProblem(i int) (hits []hit) {
 		e := t.clearest()
 		h := hit{severity: severity, title: fmt.Sprintf(problems[i].title, cmp.Or(e.Name, "an object")) + outcome, evidence: []Evidence{fromEvent(e)}}
 		if c := t.crashed; c.LastExit != "" {
-			h.evidence = append(h.evidence, Evidence{File: t.current.File, Object: c.Key, Message: fmt.Sprintf("restarted %d times; last: %s", c.Restarts, c.LastExit)})
+			h.evidence = append(h.evidence, Evidence{File: t.current.File, Object: e.Ref.String(), Message: fmt.Sprintf("restarted %d times; last: %s", c.Restarts, c.LastExit)})
 			if words, ok := s.LastWords[c.Key]; ok {
-				h.evidence = append([]Evidence{{File: words.File, Object: c.Key, Message: words.Text}}, h.evidence...)
+				h.evidence = append([]Evidence{{File: words.File, Object: e.Ref.String(), Message: words.Text}}, h.evidence...)
 			}
 		}
 		hits = append(hits, h)

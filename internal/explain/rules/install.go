@@ -96,6 +96,11 @@ func findCause(s *scene, r *facts.Run) *hit {
 			said = append(said, fromCondition(c))
 		}
 	}
+	for _, w := range r.Waits {
+		if w.Open && !strings.HasPrefix(w.Subject, facts.OperatorSubject) {
+			said = append(said, evidence(r.File, w.To, w.Subject, w.Why))
+		}
+	}
 	for _, p := range s.Pools {
 		if r == s.run && p.Status.Current < wanted(p) {
 			said = append(said, fromPool(p))
@@ -126,6 +131,11 @@ func findCause(s *scene, r *facts.Run) *hit {
 
 func findNotices(s *scene) (hits []hit) {
 	for _, n := range s.Notices {
+		if slices.ContainsFunc(s.Runs, func(r *facts.Run) bool {
+			return r.Status.ErrorCode != "" && strings.Contains(n.Text, r.Status.ErrorCode)
+		}) {
+			continue
+		}
 		summary, _, _ := strings.Cut(n.Text, ": ")
 		h := hit{severity: Warning, title: "OCM says: " + summary, evidence: []Evidence{fromNote(n)}}
 		if c, ok := cause.InText(n.Text); ok && s.run != nil && s.run.Outcome() == facts.Failed {

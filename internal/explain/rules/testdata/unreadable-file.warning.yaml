@@ -1,0 +1,13 @@
+apiVersion: config.openshift.io/v1
+kind: ClusterOperator
+metadata:
+  name: dns
+  uid: a
+status:
+  conditions:
+  - type: Available
+    status: "True"
+---
+kind: ClusterOperator
+metadata:
+  name: "ingress
