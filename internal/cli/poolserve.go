@@ -91,7 +91,7 @@ func (a *app) newEngine(cmd *cobra.Command, s *config.Settings, home *poolHome, 
 		}
 	}
 	cloud := &rosa.Cloud{
-		Request: request(s, ""), WarmUp: o.warmUp.Command, HourlyCost: s.HourlyCost, Renew: max(12*s.Retry.Poll, 5*time.Second),
+		Request: request(s, ""), WarmUp: o.warmUp.Command, HourlyCost: s.HourlyCost, Renew: max(12*s.Retry.Poll, 15*time.Second),
 		Connect: func(ctx context.Context) (*lifecycle.Manager, error) {
 			current := *s
 			if fresh, err := config.Load(cmd.Flags()); err == nil {

@@ -117,8 +117,8 @@ func (t *turn) create(ctx context.Context, c *Cluster) error {
 
 // supervise sees to it that each cluster has the worker that its phase calls for.
 func (t *turn) supervise(ctx context.Context) {
-	// The checks of a large pool are spread out, to at most twenty a second.
-	interval := max(t.polls(watchPolls), time.Duration(len(t.clusters))*50*time.Millisecond)
+	// The checks of a large pool are spread out, to about seven a second at most.
+	interval := max(t.polls(watchPolls), time.Duration(len(t.clusters))*150*time.Millisecond)
 	for _, c := range t.Clusters {
 		switch state := t.clusters[c.Name]; {
 		case state.working:
