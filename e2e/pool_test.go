@@ -118,7 +118,12 @@ func TestPoolServesAJobWithoutCredentials(t *testing.T) {
 	w.until("both claims to be gone", func(p poolState) bool { return len(p.Claims) == 0 && p.Warm == 1 })
 
 	var bills []struct{ Claims, Dollars float64 }
-	if w.job.OK("pool", "cost", "-o", "json").JSON(&bills); len(bills) == 1 && (bills[0].Claims != 2 || bills[0].Dollars <= 0) {
+	var served, dollars float64
+	w.job.OK("pool", "cost", "-o", "json").JSON(&bills)
+	for _, bill := range bills {
+		served, dollars = served+bill.Claims, dollars+bill.Dollars
+	}
+	if served != 2 || dollars <= 0 {
 		t.Errorf("the bill is %+v", bills)
 	}
 	w.job.OK("pool", "plan", "--pool", "ci").Expect(0, "auto")
@@ -193,6 +198,23 @@ func TestPoolSaysWhyInstallsFail(t *testing.T) {
 	}
 	w.job.Run("up", "a", "--pool", "ci", "--timeout", "1ms").Expect(1, "timeout")
 	w.finish()
+}
+
+func TestPoolKeepsCountingWhatItCannotDelete(t *testing.T) {
+	t.Parallel()
+	w := newPoolWorld(t, poolQuick, "size: 1, maxSize: 1")
+	server := w.serve()
+	w.warm(1)
+	server.Signal(os.Kill).Wait()
+
+	// To another account's credentials the cluster is invisible, which is not gone.
+	other := quickWorld(t).With("HOME=" + w.Home)
+	other.Start("pool", "delete", "ci").Await("the credentials are now for").Await("will be tried again")
+	w.until("the reason to show", func(p poolState) bool { return strings.Contains(p.Clusters[0].Message, "credentials") })
+	w.job.OK("pool", "delete", "ci", "--forget").Expect(0, "may still bill", "pool ci deleted")
+	if len(w.live()) != 1 {
+		t.Errorf("left: %+v", w.live())
+	}
 }
 
 func TestPoolQueuesForQuota(t *testing.T) {

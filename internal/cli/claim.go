@@ -165,7 +165,7 @@ func (c *claims) open(ctx context.Context, j job) (existed bool, err error) {
 	// The beat goes on through a signal: the claim is held until it is released.
 	var beating context.Context
 	beating, c.stopBeat = context.WithCancel(context.WithoutCancel(ctx))
-	go c.client.Beat(beating, c.claim)
+	go c.client.Beat(beating, c.claim.DeepCopy())
 	c.attached = j.attached
 	return existed, nil
 }
@@ -183,7 +183,7 @@ func holder() string {
 // receive waits for the claim's cluster and hands it over.
 func (c *claims) receive(ctx context.Context, j job) (*handover, error) {
 	s, began := c.settings, time.Now()
-	c.report.Sendf(j.name, timeline.KindStep, "claiming a cluster from pool %s", pool.PoolOf(c.claim))
+	c.report.Sendf(j.name, timeline.KindStep, "claiming a cluster from pool %s", pool.AskedBy(c.claim))
 	var shown pool.ClaimReport
 	var err error
 	c.claim, err = c.client.Await(ctx, c.claim, func(claim *v1alpha1.ClusterClaim) bool {
@@ -241,7 +241,7 @@ func (c *claims) verify(ctx context.Context, h *handover) error {
 		asked.Region = s.Cluster.Region
 	}
 	if found := asked.Contradictions(spec.Cluster{Version: h.Version, Region: h.Region}); len(found) > 0 {
-		return fail.Permanentf("pool %s has other clusters than were asked for: its %s", pool.PoolOf(c.claim), found[0])
+		return fail.Permanentf("pool %s has other clusters than were asked for: its %s", pool.AskedBy(c.claim), found[0])
 	}
 	if s.Ready == health.None || s.Ready != health.Stable && len(s.Operators) == 0 {
 		return nil

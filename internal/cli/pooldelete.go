@@ -88,7 +88,7 @@ func deletePool(ctx context.Context, store pool.Store, key pool.Key, force bool)
 		return err
 	}
 	for _, claim := range snapshot.Claims {
-		if pool.PoolOf(claim) == key {
+		if pool.AskedBy(claim) == key {
 			err = errors.Join(err, store.DeleteClaim(ctx, claim))
 		}
 	}

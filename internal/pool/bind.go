@@ -23,7 +23,7 @@ func (s *Snapshot) situations(now time.Time) map[Key]*Situation {
 		of(KeyOf(p)).Pool = p
 	}
 	for _, claim := range s.Claims {
-		situation := of(PoolOf(claim))
+		situation := of(AskedBy(claim))
 		situation.Claims = append(situation.Claims, claim)
 	}
 	for _, c := range s.Clusters {

@@ -61,7 +61,7 @@ func (c *Client) Open(ctx context.Context, key Key, want v1alpha1.ClusterClaimSp
 		claim = &v1alpha1.ClusterClaim{Spec: want, ObjectMeta: metav1.ObjectMeta{
 			Namespace: key.Namespace, Name: key.Name, Annotations: map[string]string{requestAnnotation: request},
 		}}
-		wanted := PoolOf(claim)
+		wanted := AskedBy(claim)
 		if err = c.do(ctx, func() error { return c.Store.CreateClaim(ctx, claim) }); !errors.Is(err, ErrConflict) {
 			return claim, false, err
 		}
@@ -72,8 +72,8 @@ func (c *Client) Open(ctx context.Context, key Key, want v1alpha1.ClusterClaimSp
 		case err != nil:
 		case claim.Status.Phase == v1alpha1.ClaimEnded || lapsed(claim):
 			err = c.Release(ctx, claim)
-		case PoolOf(claim) != wanted:
-			err = fail.Permanentf("%s is a claim on pool %s, not %s", key, PoolOf(claim), wanted)
+		case AskedBy(claim) != wanted:
+			err = fail.Permanentf("%s is a claim on pool %s, not %s", key, AskedBy(claim), wanted)
 		default:
 			return claim, claim.Annotations[requestAnnotation] != request, nil
 		}
@@ -154,7 +154,7 @@ func (d *Direct) serve(ctx context.Context, claim *v1alpha1.ClusterClaim) error 
 		if err != nil {
 			return err
 		}
-		situation := snapshot.situations(time.Now())[PoolOf(claim)]
+		situation := snapshot.situations(time.Now())[AskedBy(claim)]
 		if situation == nil {
 			return nil
 		}

@@ -38,8 +38,8 @@ func KeyOf(object interface {
 	return Key{object.GetNamespace(), object.GetName()}
 }
 
-// PoolOf is the key of the pool that a claim asks.
-func PoolOf(claim *v1alpha1.ClusterClaim) Key {
+// AskedBy is the key of the pool that a claim asks.
+func AskedBy(claim *v1alpha1.ClusterClaim) Key {
 	return Key{cmp.Or(claim.Spec.PoolNamespace, claim.Namespace), claim.Spec.Pool}
 }
 

@@ -231,9 +231,9 @@ func (t *turn) whyWaiting(a Action, n v1alpha1.Counts) string {
 func whyRefused(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, reason v1alpha1.Reason) string {
 	switch reason {
 	case v1alpha1.ReasonPoolNotFound:
-		return fmt.Sprintf("there is no pool %s", PoolOf(claim))
+		return fmt.Sprintf("there is no pool %s", AskedBy(claim))
 	case v1alpha1.ReasonNotAllowed:
-		return fmt.Sprintf("pool %s does not list namespace %s in spec.namespaces", PoolOf(claim), claim.Namespace)
+		return fmt.Sprintf("pool %s does not list namespace %s in spec.namespaces", AskedBy(claim), claim.Namespace)
 	}
 	limits := p.Spec.Limits()
 	return fmt.Sprintf("a ttl of %s is more than the pool's maxClaimTTL, %s", text.Duration(lifetime(claim, limits)), text.Duration(limits.MaxClaimTTL))

@@ -76,10 +76,14 @@ func (t *turn) prepare(ctx context.Context) (stored v1alpha1.ClusterPoolStatus) 
 
 	status := &t.Pool.Status
 	status.ObservedGeneration, status.Target = t.Pool.Generation, t.Target.Start
-	status.Failures, status.Pause = t.state.failures, t.state.pause
 	if recipe := t.state.recipe; recipe != nil {
+		if status.Settings != "" && status.Settings != recipe.ID {
+			// So may a change of the server's own settings.
+			t.state.breaker = breaker{poll: t.poll}
+		}
 		status.Settings, status.Version = recipe.ID, recipe.Settings.Version
 	}
+	status.Failures, status.Pause = t.state.failures, t.state.pause
 	return stored
 }
 

@@ -44,6 +44,8 @@ func ReadManifests(r io.Reader, name string) ([]*v1alpha1.ClusterPool, error) {
 		var document yaml.Node
 		if err := stream.Decode(&document); errors.Is(err, io.EOF) {
 			break
+		} else if err != nil && bytes.Contains(data, []byte("\n\t")) {
+			return nil, fail.Permanentf("%s: %w; YAML is indented with spaces, not tabs", name, err)
 		} else if err != nil {
 			return nil, fail.Permanentf("%s: %w", name, err)
 		}

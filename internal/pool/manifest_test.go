@@ -56,6 +56,7 @@ func TestBadManifestsNameEveryCause(t *testing.T) {
 	for text, wants := range map[string][]string{
 		"":                                      {"holds no ClusterPool"},
 		"just words":                            {"line 1", "not a map"},
+		"spec:\n\tsize: 1":                      {"not tabs"},
 		"a: [":                                  {"pool.yaml: yaml"},
 		cleanManifest + "---\n" + cleanManifest: {"pool ci is defined twice"},
 		"&a {kind: List, items: [*a]}":          {"List"},

@@ -148,6 +148,7 @@ func (m *model) checkDecision(actions []Action) {
 		case Bind:
 			m.require(a.Cluster.Fault == "" && waiting(a.Claim) && a.Claim.Namespace != "stranger" &&
 				(a.Cluster.Phase == Warm || a.Cluster.Phase == Claimed), "a bad bind: %s", spell(actions))
+			m.require(!m.Now.Add(lifetime(a.Claim, m.Pool.Spec.Limits())).After(a.Cluster.ExpiresAt), "%s would expire under its claim", a.Cluster.Name)
 		case Destroy:
 			m.require(!slices.ContainsFunc(m.Claims, func(c *v1alpha1.ClusterClaim) bool {
 				return c.Status.Phase == v1alpha1.ClaimBound && c.Status.Cluster.Name == a.Cluster.Name

@@ -67,7 +67,7 @@ type ClusterReport struct {
 func ReportClaim(claim *v1alpha1.ClusterClaim) ClaimReport {
 	status, ready := claim.Status, Ready(claim.Status.Conditions)
 	r := ClaimReport{
-		Name: claim.Name, Namespace: claim.Namespace, Pool: PoolOf(claim).String(), Holder: claim.Spec.Holder,
+		Name: claim.Name, Namespace: claim.Namespace, Pool: AskedBy(claim).String(), Holder: claim.Spec.Holder,
 		Phase: string(cmp.Or(status.Phase, v1alpha1.ClaimWaiting)), Reason: ready.Reason, Place: status.Place,
 		Message: cmp.Or(ready.Message, "no server has seen it yet"), CreatedAt: claim.CreationTimestamp.UTC(),
 	}

@@ -3,11 +3,14 @@ package local
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -73,5 +76,26 @@ func TestOneServerAtATime(t *testing.T) {
 	})
 	if !errors.Is(err, ErrServed) || s.Served() {
 		t.Fatalf("a second server got %v, and afterwards Served is %v", err, s.Served())
+	}
+}
+
+// BenchmarkYearOfHistory times what `pool cost` does with 100 jobs a day.
+func BenchmarkYearOfHistory(b *testing.B) {
+	s := Open(b.TempDir())
+	if err := s.update(b.Context(), func(tx *bolt.Tx) (err error) {
+		for i := 36500; i > 0 && err == nil; i-- {
+			at := time.Now().Add(-time.Duration(i) * 24 * time.Hour / 100)
+			u := pool.Usage{Name: strconv.Itoa(i), Accepted: true, CreatedAt: at.Add(-time.Hour), ReadyAt: at, RetiredAt: at, GoneAt: at, Claim: &pool.Tenancy{CreatedAt: at, BoundAt: at}}
+			data, _ := json.Marshal(u)
+			err = tx.Bucket([]byte(historyBucket)).Put(historyKey(at, u.Name), data)
+		}
+		return err
+	}); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		if usages, err := pool.Usages(b.Context(), s, time.Time{}); err != nil || len(pool.Bills(usages, time.Now())) < 12 {
+			b.Fatal(len(usages), err)
+		}
 	}
 }

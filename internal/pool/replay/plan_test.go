@@ -94,8 +94,8 @@ func TestAutoSeesOnlyThePast(t *testing.T) {
 
 func TestScoresOfATraceWorkedByHand(t *testing.T) {
 	var jobs []Job
-	for _, minute := range []time.Duration{0, 60, 70, 180} {
-		jobs = append(jobs, Job{monday.Add(minute * time.Minute), 40 * time.Minute})
+	for _, minute := range []int{0, 60, 70, 180} {
+		jobs = append(jobs, Job{monday.Add(time.Duration(minute) * time.Minute), 40 * time.Minute})
 	}
 	o := Options{TargetWait: time.Minute, InstallTime: 20 * time.Minute, WarmUp: time.Hour, HourlyCost: 3}
 	near := func(what string, got, want float64) {
