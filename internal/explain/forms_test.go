@@ -54,6 +54,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"BOM":          func(s string) string { return "\ufeff" + s },
 		"no final end": strings.TrimSpace,
 		"titled":       func(s string) string { return "Saved on Monday\n$ the command\n\n" + s },
+		"fenced":       func(s string) string { return "```\n" + s + "```\n" },
 		"gzip":         func(s string) string { return gzipped(t, s) },
 		"UTF-16": func(s string) string {
 			encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(eachLine("%s\r")(s))
@@ -63,6 +64,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	logged := forms{
 		"collapsed":          collapse,
+		"below JSON":         func(s string) string { return `{"level":"info"}` + "\n[step] begins\n" + s },
 		"empty rows":         eachLine("%s\n"),
 		"colour":             eachLine("\x1b[0;36m%s\x1b[m"),
 		"Tekton":             eachLine("[provision : step-up] %s"),
@@ -84,6 +86,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"documents": func(s string) string {
 			return strings.NewReplacer("\n- ", "\n---\n", "\n  ", "\n").Replace(s[strings.Index(s, "\n- api"):strings.Index(s, "kind: EventList")])
 		},
+		"CR": func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 		"anchors": func(s string) string {
 			return strings.Replace(strings.ReplaceAll(s, "kind: Pod", "kind: *pod"), "*pod", "&pod Pod", 1)
 		},

@@ -158,8 +158,8 @@ type Container struct {
 	// Key is "namespace/pod/container".
 	Key      string
 	Restarts int32
-	// Waiting is the reason that it is not running, with its Message.
-	Waiting, Message string
+	// Reason is why it is not running, with its Message.
+	Reason, Message string
 	// LastExit describes how it last ended.
 	LastExit string
 }

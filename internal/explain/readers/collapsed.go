@@ -14,7 +14,7 @@ import (
 // be read, because kubectl prints keys in alphabetical order.
 
 func isCollapsedYAML(line []byte) bool {
-	head := line[:min(len(line), 200)]
+	head, _, _ := bytes.Cut(line[:min(len(line), 200)], []byte("\r"))
 	return yamlStart().Match(head) && bytes.Contains(head, []byte("apiVersion: ")) && bytes.Count(head, []byte(": ")) > 3
 }
 

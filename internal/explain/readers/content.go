@@ -88,9 +88,7 @@ func (s *source) ifAsked(problem string) error {
 // findDocument looks for the start of JSON or YAML, below a few lines of title
 // such as the command that printed it.
 func (r *reader) findDocument(head []byte) (title int, read func(*source, *bufio.Reader) error) {
-	if bytes.Contains(head, []byte("Z [rosebed ")) && !bytes.HasPrefix(head, []byte("{\n  \"kind")) {
-		return 0, nil
-	}
+	isLog := containsAny(head, provisioningMarks)
 	const titleLines = 5
 	skipped := 0
 	for line := range bytes.Lines(head) {
@@ -98,11 +96,13 @@ func (r *reader) findDocument(head []byte) (title int, read func(*source, *bufio
 		switch {
 		case jsonStart().Match(head[title:min(len(head), title+256)]):
 			return title, r.readJSON
+		case isLog && yamlStart().Match(start[:min(len(start), 256)]):
+			return 0, nil
 		case isCollapsedYAML(start):
 			return title, readCollapsed
 		case yamlStart().Match(start[:min(len(start), 256)]):
 			return title, r.readYAML
-		case skipped == titleLines && isDocumentKey(line) && listKey().Match(head):
+		case skipped == titleLines && !isLog && isDocumentKey(line) && listKey().Match(head):
 			return 0, r.readYAML
 		case skipped == titleLines || containsAny(line, logMarks):
 			return 0, nil
@@ -121,7 +121,9 @@ func isDocumentKey(line []byte) bool {
 
 var (
 	// logMarks show that a line belongs to a log or a table, and is no title.
-	logMarks = []string{"INFO: ", "+0000 UTC ", "AVAILABLE", "LAST SEEN", "Name: "}
+	logMarks = []string{"[rosebed ", "INFO: ", "+0000 UTC ", "AVAILABLE", "LAST SEEN", "Name: "}
+	// provisioningMarks show that YAML at the top of a file is only part of a log.
+	provisioningMarks = []string{"Z [rosebed ", " UTC hostedclusters ", "INFO: Log in to your Red Hat account"}
 	// documentMarks show that a document in a folder is worth parsing.
 	documentMarks = []string{
 		"involvedObject", "regarding", "lastTimestamp", "ClusterOperator", "ClusterVersion", "relatedObjects",

@@ -36,18 +36,18 @@ func (r *reader) readJSON(s *source, in *bufio.Reader) error {
 	defer j.flush()
 	for first := true; ; first = false {
 		var err error
-		switch j.decoder.PeekKind() {
-		case '[':
-			err = j.items()
-		case '{':
+		switch kind := j.decoder.PeekKind(); {
+		case kind == '{':
 			err = j.document()
+		case kind == '[' && (first || jsonStart().Match(j.decoder.UnreadBuffer())):
+			err = j.items()
 		default:
-			_, err = j.decoder.ReadToken()
+			// A log may begin with a program's JSON.
+			j.flush()
+			return readText(s, bufio.NewReader(io.MultiReader(bytes.NewReader(j.decoder.UnreadBuffer()), in)))
 		}
 		var syntax *jsontext.SyntacticError
 		switch {
-		case errors.Is(err, io.EOF) && !first:
-			return nil
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return fmt.Errorf("is cut short after %d bytes", j.decoder.InputOffset()+int64(len(j.decoder.UnreadBuffer())))
 		case errors.As(err, &syntax):

@@ -21,7 +21,7 @@ const (
 	// maxLayers counts each compression and each archive.
 	maxLayers = 6
 	// Past freeExpansion, data may grow by maxExpansion when it is decompressed.
-	freeExpansion = 256 << 20
+	freeExpansion = 128 << 20
 	maxExpansion  = 200
 	// maxAliased is the number of YAML values that aliases may add.
 	maxAliased = 1_000_000
@@ -57,8 +57,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// eachLine calls use for each line, without its end, until use fails. The line
-// is only valid during the call.
+// eachLine calls use for each line, without its LF, CRLF or CR, until use fails.
+// The line is only valid during the call.
 func eachLine(in *bufio.Reader, use func(line []byte) error) error {
 	for {
 		line, err := in.ReadSlice('\n')
@@ -74,8 +74,12 @@ func eachLine(in *bufio.Reader, use func(line []byte) error) error {
 		for len(line) > 0 && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
 			line = line[:len(line)-1]
 		}
-		if err := use(line); err != nil {
-			return err
+		for more := true; more; {
+			var piece []byte
+			piece, line, more = bytes.Cut(line, []byte{'\r'})
+			if err := use(piece); err != nil {
+				return err
+			}
 		}
 	}
 }

@@ -91,7 +91,8 @@ type containerStatus struct {
 	Name     string `json:"name" yaml:"name"`
 	Restarts int32  `json:"restartCount" yaml:"restartCount"`
 	State    struct {
-		Waiting containerState `json:"waiting" yaml:"waiting"`
+		Waiting    containerState `json:"waiting" yaml:"waiting"`
+		Terminated containerState `json:"terminated" yaml:"terminated"`
 	} `json:"state" yaml:"state"`
 	LastState struct {
 		Terminated containerState `json:"terminated" yaml:"terminated"`
@@ -189,10 +190,10 @@ func (b builder) addPod(o *object, common facts.Object) {
 	for _, s := range slices.Concat(o.Status.InitContainers, o.Status.Containers) {
 		c := facts.Container{
 			Key: pod.Namespace + "/" + pod.Name + "/" + s.Name, Restarts: s.Restarts,
-			Waiting: s.State.Waiting.Reason, Message: s.State.Waiting.Message,
+			Reason: cmp.Or(s.State.Waiting.Reason, s.State.Terminated.Reason), Message: s.State.Waiting.Message,
 		}
 		if last := s.LastState.Terminated; last != (containerState{}) {
-			c.LastExit = strings.TrimSpace(fmt.Sprintf("%s, exit code %d", cmp.Or(last.Reason, "ended"), last.ExitCode))
+			c.LastExit = fmt.Sprintf("%s, exit code %d", cmp.Or(last.Reason, "ended"), last.ExitCode)
 		}
 		pod.Containers = append(pod.Containers, c)
 	}
@@ -223,7 +224,7 @@ func (b builder) addEvent(o *object) {
 			Kind:      b.strings.of(strings.ToLower(about.Kind)), Name: b.strings.of(about.Name),
 		},
 		Container: b.strings.of(container), Reason: b.strings.of(o.Reason), Message: b.strings.of(cmp.Or(o.Message, o.Note)),
-		File: b.file, Count: max(o.Series.Count, o.Count, o.OldCount, 1), Warning: strings.EqualFold(o.Type, "Warning"),
+		File: b.file, Count: max(o.Series.Count, o.Count, o.OldCount, 1), Warning: strings.EqualFold(strings.TrimSpace(o.Type), "Warning"),
 	}
 	e.First = b.time(cmp.Or(o.First, o.OldFirst, o.EventTime, o.Last, o.Metadata.Created))
 	e.Last = facts.Later(e.First, b.time(cmp.Or(o.Series.Last, o.Last, o.OldLast)))

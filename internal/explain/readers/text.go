@@ -27,12 +27,12 @@ type textReader struct {
 func readText(s *source, in *bufio.Reader) error {
 	t := &textReader{builder: builder{s.part(), s.name, new(interner)}, asked: s.asked}
 	err := eachLine(in, func(raw []byte) error {
-		for raw := range bytes.SplitSeq(raw, []byte("\r")) {
-			line := string(raw)
-			if bytes.IndexByte(raw, ansi.ESC) >= 0 {
-				line = ansi.Strip(line)
-			}
-			t.line(line)
+		switch {
+		case len(raw) == 0:
+		case bytes.IndexByte(raw, ansi.ESC) >= 0:
+			t.line(ansi.Strip(string(raw)))
+		default:
+			t.line(string(raw))
 		}
 		return nil
 	})

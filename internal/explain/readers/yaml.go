@@ -62,7 +62,7 @@ func (y *yamlSplitter) add(line []byte) error {
 	switch {
 	case len(body) == 0 || body[0] == '#' && indent <= max(y.margin, y.dash):
 		return y.keep(body)
-	case indent == 0 && (bytes.HasPrefix(body, []byte("---")) || string(body) == "..."):
+	case indent == 0 && (bytes.HasPrefix(body, []byte("---")) || string(body) == "..." || string(body) == "```"):
 		y.open, y.margin, y.dash, y.hasItems, y.versioned, y.kind = false, -1, -1, false, false, ""
 		return nil
 	case y.margin < 0:

@@ -1,18 +1,18 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/rosebed/rosebed/internal/explain/facts"
 	"github.com/rosebed/rosebed/internal/explain/rules"
+	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/timeline"
 )
 
 // lane is one row of the page's timeline.
@@ -92,7 +92,7 @@ func (r *Report) chart() *chart {
 	c.ages = facts.IsAge(c.end)
 
 	for i, run := range r.pageRuns() {
-		name := cmp.Or(run.Cluster, "install")
+		name := ""
 		if len(r.Runs) > 1 {
 			name = fmt.Sprintf("%d. %s", i+1, run.name())
 		}
@@ -116,26 +116,41 @@ func (r *Report) chart() *chart {
 // aligned reports whether the page draws runs from a common start.
 func (r *Report) aligned() bool { return r.compared() && r.Events.Total+len(r.facts.Operators) == 0 }
 
+// phases draws a run on the lane of that name or, without one, a lane for each phase.
 func (c *chart) phases(name string, run Run) {
-	for i, p := range run.Phases {
-		b := bar{Label: p.Name, Tone: alternate(i), Estimated: p.Estimated}
-		if p.Open && run.Outcome == facts.Failed {
-			b.Tone = toneBad
+	draw := func(p Span, t tone) {
+		if name == "" {
+			c.draw("Phases", p.Name, p.Start, p.end(), bar{Label: p.length(), Tone: t, Estimated: p.Estimated})
+		} else {
+			c.draw("Phases", name, p.Start, p.end(), bar{Label: p.Name, Tone: t, Estimated: p.Estimated})
 		}
-		c.draw("Phases", name, p.Start, p.end(), b)
 	}
-	if p := run.PollingLoss; p != nil {
-		c.draw("Phases", name, p.Start, p.end(), bar{Label: p.Name, Tone: toneIdle, Estimated: true})
+	for _, p := range run.Phases {
+		switch {
+		case p.Open && run.Outcome == facts.Failed:
+			draw(p, toneBad)
+		case name == "":
+			draw(p, toneBusy)
+		default:
+			draw(p, alternate(1+slices.IndexFunc(timeline.Stages, func(s timeline.Stage) bool { return s.Phase == p.Name })))
+		}
+	}
+	if run.PollingLoss != nil {
+		draw(*run.PollingLoss, toneIdle)
 	}
 }
 
 func (c *chart) waits(run *facts.Run) {
 	for _, w := range run.Waits {
-		b := bar{Label: "awaited", Detail: w.Why, Tone: toneWarn, Estimated: w.Estimated}
+		b := bar{Label: waitSpan(w).length(), Detail: w.Why, Tone: toneWarn, Estimated: w.Estimated}
 		if w.Open && run.Outcome() == facts.Failed {
 			b.Tone = toneBad
 		}
-		c.draw("Operators", strings.TrimPrefix(w.Subject, facts.OperatorSubject), w.From, w.To, b)
+		if name, ok := strings.CutPrefix(w.Subject, facts.OperatorSubject); ok {
+			c.draw("Operators", name, w.From, w.To, b)
+		} else {
+			c.draw("Other waits", name, w.From, w.To, b)
+		}
 	}
 }
 
@@ -143,69 +158,99 @@ var conditionChange = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(Available|Degraded|Progressing) (?:changed from \w+|set) to (True|False|Unknown)`)
 })
 
-// troubles are the conditions that get a bar, in the order of drawing.
+// starting stands for the time from an operator's creation until it is Available.
+const starting = "starting"
+
+// troubles are the conditions that get a bar, worst first.
 var troubles = []struct {
 	condition, status, label string
 	tone                     tone
 }{
-	{"Progressing", "True", "Progressing", toneBusy},
-	{"Degraded", "True", "Degraded", toneWarn},
 	{"Available", "False", "unavailable", toneBad},
+	{"Degraded", "True", "Degraded", toneWarn},
+	{"Progressing", "True", "Progressing", toneBusy},
+	{starting, "True", starting, toneIdle},
 }
 
 // operators draws what their events tell of the past, and their status of the present.
 func (c *chart) operators(f *facts.Facts) {
-	type change struct {
-		condition, status string
-		at                time.Time
-		message           string
-	}
-	changes := map[string][]change{}
+	changes := map[string][]health.Condition{}
 	for _, e := range f.Events {
 		if rest, ok := strings.CutPrefix(e.Message, "Status for clusteroperator/"); ok {
 			name, what, _ := strings.Cut(rest, " changed: ")
 			for _, to := range conditionChange().FindAllStringSubmatch(what, -1) {
-				changes[name] = append(changes[name], change{to[1], to[2], e.Last, what})
+				changes[name] = append(changes[name], health.Condition{Type: to[1], Status: to[2], Message: what, Since: e.Last})
 			}
 		}
 	}
 	for _, o := range f.Operators {
-		for _, now := range o.Conditions {
-			changes[o.Name] = append(changes[o.Name], change{now.Type, now.Status, now.Since, now.Message})
+		// One that became Available within hours of its creation did so for the first time.
+		if since := o.Condition("Available").Since; changes[o.Name] == nil && o.Available() && since.Sub(o.Created).Abs() < 2*time.Hour {
+			changes[o.Name] = []health.Condition{{Type: starting, Status: "True", Since: o.Created}, {Type: starting, Since: since}}
 		}
+		changes[o.Name] = append(changes[o.Name], o.Conditions...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		slices.SortStableFunc(changes[name], func(a, b change) int { return a.at.Compare(b.at) })
-		for _, t := range troubles {
-			var began change
-			for _, ch := range append(changes[name], change{condition: t.condition, at: c.end}) {
-				switch {
-				case ch.condition != t.condition:
-				case ch.status != t.status:
-					c.draw("Operators", name, began.at, ch.at, bar{Label: t.label, Detail: began.message, Tone: t.tone})
-					began = change{}
-				case began.at.IsZero():
-					began = ch
-				}
-			}
+		// A run's waits tell the same story.
+		if c.index[[2]string{"Operators", name}] == nil {
+			c.operator(name, changes[name])
 		}
 	}
 }
 
+// operator draws the worst trouble of each moment.
+func (c *chart) operator(name string, changes []health.Condition) {
+	changes = slices.DeleteFunc(changes, func(change health.Condition) bool { return change.Since.IsZero() })
+	slices.SortStableFunc(changes, func(a, b health.Condition) int { return a.Since.Compare(b.Since) })
+	now := map[string]health.Condition{}
+	var open bar
+	var since time.Time
+	end := func(at time.Time) {
+		if open.Label != "" && (at.After(since) || at.Equal(c.end)) {
+			c.draw("Operators", name, since, at, open)
+		}
+	}
+	for _, change := range changes {
+		now[change.Type] = change
+		var worst bar
+		for _, t := range slices.Backward(troubles) {
+			if now[t.condition].Status == t.status {
+				worst = bar{Label: t.label, Detail: now[t.condition].Message, Tone: t.tone}
+			}
+		}
+		if worst.Label != open.Label {
+			end(change.Since)
+			open, since = worst, change.Since
+		}
+	}
+	end(c.end)
+}
+
+// rollouts draws each installer, and a completed one's revision for as long as it ran.
 func (c *chart) rollouts(installers []*rules.Installer) {
 	tones := map[rules.Ending]tone{rules.Completed: toneGood, rules.Failed: toneBad, rules.Superseded: toneIdle, rules.Running: toneBusy}
-	for _, in := range installers {
-		detail := fmt.Sprintf("revision %d, %s: %s", in.Revision, in.Ending, in.Event.Message)
-		c.draw("Rollouts of "+in.What(), in.Node, in.Start, in.End, bar{Label: strconv.Itoa(in.Revision), Detail: detail, Tone: tones[in.Ending]})
+	for i, in := range installers {
+		b := bar{Label: fmt.Sprint("revision ", in.Revision), Detail: string(in.Ending) + ": " + in.Event.Message, Tone: tones[in.Ending]}
+		end := in.End
+		if in.Ending == rules.Completed {
+			if end = c.end; i+1 < len(installers) && installers[i+1].Operand == in.Operand && installers[i+1].Node == in.Node {
+				end = facts.Later(in.End, installers[i+1].Start)
+			}
+		}
+		c.draw("Rollouts of "+in.What(), in.Node, in.Start, end, b)
 	}
 }
 
 func (c *chart) leaders(terms []rules.Term) {
+	holders := 0
 	for i, t := range terms {
 		end := c.end
 		if i+1 < len(terms) && terms[i+1].Lease == t.Lease {
 			end = terms[i+1].Event.Last
 		}
-		c.draw("Leaders", t.Lease.Name+" · "+t.Lease.Namespace, t.Event.Last, end, bar{Label: t.Holder, Detail: t.Event.Message, Tone: alternate(i)})
+		if i > 0 && terms[i-1].Holder != t.Holder {
+			holders++
+		}
+		c.draw("Leaders", t.Lease.Name+" · "+t.Lease.Namespace, t.Event.Last, end, bar{Label: t.Holder, Detail: t.Event.Message, Tone: alternate(holders)})
 	}
 }

@@ -120,8 +120,10 @@
   };
   const inView = (bar) => bar.to >= view.from && bar.from <= view.to;
 
-  function drawBar(c, bar, top) {
+  function drawBar(c, bar, top, alone) {
     const [left, wide] = extent(bar), tall = LANE - 6;
+    const beside = alone && c.measureText(bar.label).width > wide - 10;
+    if (beside) write(c, "ink", bar.label, left + wide + 6, top + tall / 2 + 0.5, width - left - wide - 8);
     if (wide < 6) return fill(c, bar.tone, left, top, wide, tall);
     c.save();
     c.beginPath();
@@ -137,7 +139,8 @@
       Object.assign(c, {strokeStyle: colors.card, globalAlpha: 0.22, lineWidth: 2}).stroke();
     }
     c.restore();
-    if (wide > 9) write(c, "on-bar", bar.label, left + Math.min(6, wide / 2 - 3), top + tall / 2 + 0.5, Math.max(wide - 10, 8));
+    const label = wide < 70 ? bar.label.replace(/^revision /, "") : bar.label;
+    if (wide > 9 && !beside) write(c, "on-bar", label, left + Math.min(6, wide / 2 - 3), top + tall / 2 + 0.5, Math.max(wide - 10, 8));
   }
 
   function drawLanes() {
@@ -159,7 +162,7 @@
       let drawn = "";
       for (const bar of lane.bars.filter(inView)) {
         const key = extent(bar).map(Math.round) + bar.tone;
-        if (key !== drawn) drawBar(c, bar, top + 3);
+        if (key !== drawn) drawBar(c, bar, top + 3, lane.bars.length === 1);
         drawn = key;
       }
     }
@@ -336,6 +339,10 @@
   window.matchMedia("(prefers-color-scheme: dark)").onchange = () => { readColors(); draw(); };
   $("explore").hidden = !hasChart && !all.length;
   $("chart").hidden = !hasChart;
+  const bars = data.lanes.flatMap((lane) => lane.bars);
+  for (const key of document.querySelectorAll(".legend span:not(.hint)")) {
+    key.hidden = !bars.some((bar) => key.className === "estimated" ? bar.estimated : bar.tone === key.className);
+  }
   $("events").hidden = !all.length;
   readColors();
   filter();

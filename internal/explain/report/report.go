@@ -135,7 +135,7 @@ func (r *Report) summary() string {
 		return fmt.Sprintf("%d runs: %s", len(standing), strings.Join(parts, ", "))
 	case len(standing) == 1 && (r.Verdict == standing[0].Outcome || !found):
 		return standing[0].summary(len(r.Runs))
-	case r.Verdict == facts.Incomplete && (!found || top.Code == rules.CodeUnreadable):
+	case r.Verdict == facts.Incomplete && (!found || top.Code == rules.CodeUnreadable || r.Operators.Total+len(r.Runs) == 0 && r.Version == nil):
 		return "The input is too little for a verdict"
 	case r.Verdict == facts.Incomplete:
 		return "The input ends before the cluster is healthy"

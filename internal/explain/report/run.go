@@ -52,6 +52,12 @@ func newSpan(name string, from, to time.Time, estimated bool) *Span {
 	return &Span{Name: rules.Clean(name), Start: from, Seconds: to.Sub(from).Round(time.Millisecond).Seconds(), Estimated: estimated}
 }
 
+func waitSpan(w *facts.Wait) *Span {
+	s := newSpan(w.Subject, w.From, w.To, w.Estimated)
+	s.Open = w.Open
+	return s
+}
+
 func (s Span) duration() time.Duration { return time.Duration(s.Seconds * float64(time.Second)) }
 func (s Span) end() time.Time          { return s.Start.Add(s.duration()) }
 func byLength(a, b Span) int           { return cmp.Compare(a.Seconds, b.Seconds) }
@@ -101,8 +107,7 @@ func newRun(r *facts.Run) Run {
 	if len(r.Waits) > 0 {
 		// Of equal waits, the first is the cause of the others.
 		w := slices.MaxFunc(r.Waits, func(a, b *facts.Wait) int { return cmp.Compare(a.To.Sub(a.From), b.To.Sub(b.From)) })
-		run.LongestWait = newSpan(w.Subject, w.From, w.To, w.Estimated)
-		run.LongestWait.Open = w.Open
+		run.LongestWait = waitSpan(w)
 	} else if len(run.Phases) > 0 {
 		run.LongestWait = new(slices.MaxFunc(run.Phases, byLength))
 	}

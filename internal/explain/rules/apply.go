@@ -108,7 +108,7 @@ func (s *scene) verdict(findings []Finding) facts.Outcome {
 	}
 	isCut := func(r *facts.Run) bool { return !r.Replaced && r.Outcome() != facts.Healthy }
 	inDamaged := func(o *facts.Operator) bool { return s.damaged[o.File] }
-	saysNothing := len(s.Runs)+len(s.Events)+len(s.Operators)+len(s.Nodes)+len(s.Pods) == 0 && s.Version == nil
+	saysNothing := len(s.Runs)+len(s.Events)+len(s.Operators)+len(s.Nodes) == 0 && s.Version == nil
 	if s.unfinished || saysNothing || s.Whole == 0 || slices.ContainsFunc(s.Runs, isCut) || slices.ContainsFunc(s.Operators, inDamaged) {
 		return facts.Incomplete
 	}

@@ -76,6 +76,9 @@ func (s *scene) trackProblems() [][]*track {
 		if !e.Warning || s.reported[e] || s.duringSwap(e) || hasAny(e.Message, afterlife...) {
 			continue
 		}
+		if e.Reason == "Failed" && !hasAny(e.Message, "ImagePull", "pull image") || strings.HasPrefix(e.Message, "Liveness probe failed") {
+			s.killers[e.Ref] = e
+		}
 		t := trackOf(e)
 		t.events, t.last, t.count = append(t.events, e), e.Last, t.count+int(e.Count)
 		t.most = max(t.most, int(e.Count))
@@ -97,8 +100,8 @@ func (s *scene) trackProblems() [][]*track {
 			status("", c.Reason, c.Message)
 		}
 		for _, c := range pod.Containers {
-			if strings.Contains(c.Waiting, "Err") || strings.HasSuffix(c.Waiting, "BackOff") || c.Waiting == "InvalidImageName" {
-				status(c.Key[strings.LastIndexByte(c.Key, '/')+1:], c.Waiting, c.Message).crashed = c
+			if c.Reason != "" && problems[problemOf(&facts.Event{Reason: c.Reason, Message: c.Reason})].reasons != nil {
+				status(c.Key[strings.LastIndexByte(c.Key, '/')+1:], c.Reason, c.Message).crashed = c
 			}
 		}
 	}
@@ -125,6 +128,9 @@ func (s *scene) findProblem(i int) (hits []hit) {
 		}
 		e := t.clearest()
 		h := hit{severity: severity, title: fmt.Sprintf(problems[i].title, cmp.Or(e.Name, "an object")) + outcome, evidence: []Evidence{fromEvent(e)}}
+		if why := s.killers[e.Ref]; why != nil && problems[i].cycles && !why.Last.Before(t.first.Add(-quiet)) {
+			h.evidence, s.reported[why] = append([]Evidence{fromEvent(why)}, h.evidence...), true
+		}
 		if c := t.crashed; c.LastExit != "" {
 			h.evidence = append(h.evidence, Evidence{File: t.current.File, Object: e.Ref.String(), Message: fmt.Sprintf("restarted %d times; last: %s", c.Restarts, c.LastExit)})
 			if words, ok := s.LastWords[c.Key]; ok {
@@ -168,6 +174,10 @@ func (s *scene) judge(p problem, t *track) (Severity, string) {
 	case lasted < p.patience || p.patience > 0 && t.most < often:
 		return noise, ""
 	case s.recovered(p, t):
+		// Between two crashes, a container looks recovered.
+		if p.cycles && t.count >= 5 && now.Sub(t.last) < 2*time.Minute && !isPlatform(e) {
+			return Warning, ", though it runs just now"
+		}
 		if lasted < quiet || t.count < often {
 			return noise, ""
 		}
@@ -183,13 +193,16 @@ func (s *scene) judge(p problem, t *track) (Severity, string) {
 	if p.silent {
 		lasted = now.Sub(t.first)
 	}
-	// OpenShift's own pods fail and retry all through an install.
-	young := strings.HasPrefix(e.Namespace, "openshift-") && lasted < stuckAfter && !t.uncounted()
+	young := isPlatform(e) && lasted < stuckAfter && !t.uncounted()
 	if young || now.Sub(t.first) < time.Minute && t.count < 3 {
 		return Warning, ""
 	}
 	return p.worst, ""
 }
+
+// isPlatform reports whether e is about OpenShift's own pods, which fail and
+// retry all through an install.
+func isPlatform(e *facts.Event) bool { return strings.HasPrefix(e.Namespace, "openshift-") }
 
 // uncounted reports whether the events are rows of a table that gives neither
 // their number nor their first time.

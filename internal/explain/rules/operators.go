@@ -97,10 +97,8 @@ func (s *scene) blame() map[*facts.Operator]string {
 			continue
 		}
 		onWorkers := slices.Contains(facts.WorkerOperators, o.Name) || o.Name == "network" || o.Name == "authentication"
-		namesNode := false
-		for name := range unready {
-			namesNode = namesNode || strings.Contains(complaint(o).Message, name)
-		}
+		words := strings.FieldsFunc(complaint(o).Message, func(r rune) bool { return strings.ContainsRune(" \n\"',:;/()[]{}", r) })
+		namesNode := slices.ContainsFunc(words, func(w string) bool { return unready[w].File != "" })
 		switch {
 		case len(missing) > 0 && noWorkers && onWorkers:
 			blamed[o] = codeWorkers
@@ -127,16 +125,14 @@ func (s *scene) blame() map[*facts.Operator]string {
 
 func findUnhealthyOperators(s *scene) (hits []hit) {
 	blamed := s.blame()
-	neededBy := func(o *facts.Operator) (n int) {
-		for other := range blamed {
-			if slices.Contains(needs[other.Name], o.Name) {
-				n++
-			}
+	neededBy := map[string]int{}
+	for o := range blamed {
+		for _, name := range needs[o.Name] {
+			neededBy[name]++
 		}
-		return n
 	}
 	roots := slices.DeleteFunc(slices.Clone(s.operators), func(o *facts.Operator) bool { return o.Well() || blamed[o] != "" || s.ceiling == noise })
-	slices.SortStableFunc(roots, func(a, b *facts.Operator) int { return cmp.Compare(neededBy(b), neededBy(a)) })
+	slices.SortStableFunc(roots, func(a, b *facts.Operator) int { return cmp.Compare(neededBy[b.Name], neededBy[a.Name]) })
 	for _, o := range roots {
 		h := hit{severity: s.ceiling, apart: true, title: "Operator " + o.Name + " is " + ailment(o), evidence: []Evidence{fromOperator(o, s.estimated)}}
 		for _, advice := range operatorAdvice {

@@ -9,7 +9,7 @@ type problem struct {
 	// title has a %s for the object.
 	title, remedy string
 	causes        []string
-	// reasons are those of the event or of a waiting container. If there are
+	// reasons are those of the event or of a container that is not running. If there are
 	// words, the message must have one of them.
 	reasons, words []string
 	// clearedBy are the reasons of events on the same object that show recovery.
@@ -87,7 +87,7 @@ var problems = []problem{
 	{
 		code: "out-of-memory", title: "%s ran short of memory or disk",
 		remedy:  "Raise the pod's limits and requests, or use larger workers.",
-		reasons: []string{"Evicted", "OOMKilling", "SystemOOM", "EvictionThresholdMet"}, worst: Warning, once: true,
+		reasons: []string{"Evicted", "OOMKilling", "OOMKilled", "SystemOOM", "EvictionThresholdMet"}, worst: Warning, once: true,
 	},
 	{
 		code: "crash-loop", title: "A container of %s keeps crashing",

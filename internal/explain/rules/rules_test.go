@@ -80,6 +80,14 @@ func TestEveryRuleFiresOnItsFixture(t *testing.T) {
 	}
 }
 
+func TestACrashLoopShowsWhatKillsIt(t *testing.T) {
+	crashes, _ := fixture(t, "crash-loop")
+	j := judge(t, crashes+"shop 25m (x3 over 26m) Warning Unhealthy Pod/cart-0 Liveness probe failed: timeout\n")
+	if got := j.Findings[0].Evidence[0].Message; got != "Liveness probe failed: timeout" || j.Noise.Warnings != 0 {
+		t.Errorf("got %q, and %d folded", got, j.Noise.Warnings)
+	}
+}
+
 func TestCausesStandAboveSymptomsAndNoiseIsFolded(t *testing.T) {
 	of := func(code string) string {
 		content, _ := fixture(t, code)
@@ -129,6 +137,11 @@ func TestCausesStandAboveSymptomsAndNoiseIsFolded(t *testing.T) {
 			"healthy warning:aws-capacity",
 		},
 		{"a workload does not fail a healthy cluster", []string{of("crash-loop"), wellOperators}, "healthy warning:crash-loop"},
+		{
+			"between two crashes", []string{"shop 40s (x6 over 3m) Warning BackOff Pod/a Back-off restarting\nshop 9s (x4 over 3m) Normal Started Pod/a Started container a\n"},
+			"healthy warning:crash-loop",
+		},
+		{"a container killed for memory", []string{`{"metadata":{"name":"a"},"status":{"containerStatuses":[{"state":{"terminated":{"reason":"OOMKilled"}}}]}}`}, "incomplete warning:out-of-memory"},
 		{"a mount that succeeded", []string{of("mount-failed") + "shop 1m Normal Pulling Pod/cart-0 Pulling image\n"}, "healthy warning:mount-failed"},
 		{"a brief mount failure", []string{"shop 9m (x3 over 9m10s) Warning FailedMount Pod/a x\nshop 8m Normal Started Pod/a Started container a\n"}, "healthy"},
 		{"a pod that was deleted", []string{"shop 9m Normal SuccessfulDelete ReplicaSet/a Deleted pod: a-1\nshop 10m Warning FailedScheduling Pod/a-1 no nodes\n"}, "healthy"},

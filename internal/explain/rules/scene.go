@@ -41,6 +41,8 @@ type scene struct {
 	history    *history
 	// tracks are those of each of problems, made when the first is looked for.
 	tracks [][]*track
+	// killers are the last events that say why a pod's container failed or was killed.
+	killers map[facts.Ref]*facts.Event
 	// reported are the warning events that a finding accounts for.
 	reported map[*facts.Event]bool
 }
@@ -49,6 +51,7 @@ func newScene(f *facts.Facts) *scene {
 	s := &scene{
 		Facts: f, operators: f.Operators, ceiling: Error,
 		damaged: map[string]bool{}, nodes: map[string]*facts.Node{}, reported: map[*facts.Event]bool{},
+		killers: map[facts.Ref]*facts.Event{},
 	}
 	for _, n := range f.Unread {
 		s.damaged[n.File] = true

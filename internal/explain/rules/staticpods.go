@@ -117,7 +117,7 @@ func installedLast(onNode []*Installer) *Installer {
 var staticPodRules = []rule{
 	{
 		code: "installer-failed", find: findFailedInstallers,
-		remedy: "The operator retries, and a later revision takes over. If it goes on failing, find why what the message names is missing: read the operator's log.",
+		remedy: "The operator retries, and a later revision takes over. If it goes on failing, the operator's log says why the resource is missing.",
 	},
 	{
 		code: "rollout-stalled", causes: []string{codeNode, "installer-failed"}, find: findRollouts(false),
@@ -274,17 +274,20 @@ func terms(events []*facts.Event) (all []Term) {
 }
 
 func findLeaderChanges(s *scene) []hit {
-	h, leases := hit{severity: Info}, 0
+	h, leases, moves := hit{severity: Info}, 0, 0
 	for _, held := range groups(s.terms, func(a, b Term) bool { return a.Lease == b.Lease }) {
 		leases += min(len(held)-1, 1)
-		for _, t := range held[1:] {
+		for i, t := range held[1:] {
+			if t.Holder != held[i].Holder {
+				moves++
+			}
 			h.evidence = append(h.evidence, fromEvent(t.Event))
 		}
 	}
 	if leases == 0 {
 		return nil
 	}
-	h.title = fmt.Sprintf("%s of leader, on %s", text.Count(len(h.evidence), "change"), text.Count(leases, "lease"))
+	h.title = fmt.Sprintf("%s on %s, %d to another pod or node", text.Count(len(h.evidence), "leader change"), text.Count(leases, "lease"), moves)
 	return []hit{h}
 }
 
