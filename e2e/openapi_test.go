@@ -31,12 +31,13 @@ func TestOpenAPIHoldsForEveryCommand(t *testing.T) {
 		return len(w.live()) == 0
 	})
 
-	for _, write := range []string{
+	for _, operation := range []string{
 		"POST /clusters", "PATCH /clusters/{id}", "DELETE /clusters/{id}", "POST /oidc_configs", "DELETE /oidc_configs/{id}",
 		"POST */identity_providers", "POST */htpasswd_users", "POST */users", "POST */oidc_thumbprint",
+		"GET /subscriptions", "GET /oidc_configs", "GET */quota_cost", "GET */cluster_logs", "GET */node_pools", "GET */upgrade_policies",
 	} {
-		if w.box.Count(write) == 0 {
-			t.Errorf("no command sent %s, so it was not checked", write)
+		if w.box.Count(operation) == 0 {
+			t.Errorf("no command sent %s, so it was not checked", operation)
 		}
 	}
 }

@@ -77,8 +77,8 @@ func (a *app) sandboxServeCommand() *cobra.Command {
 func (a *app) sandboxInventoryCommand() *cobra.Command {
 	return a.withOutput(&cobra.Command{
 		Use:     "inventory",
-		Short:   "List what exists in the sandbox at OCM_URL and did not at its start",
-		Example: `  test "$(rosebed sandbox inventory -o json)" = '[]'   # nothing leaked`,
+		Short:   "List what the sandbox holds that it did not at its start",
+		Example: `  test "$(rosebed sandbox inventory -o json)" = '[]'   # no leaks`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			items, err := sandbox.FetchInventory(cmd.Context(), os.Getenv("OCM_URL"))

@@ -134,7 +134,7 @@ func (c *cluster) status() scenario.Status { return c.statusAt(time.Now()) }
 func (c *cluster) statusAt(now time.Time) scenario.Status {
 	status := scenario.Status{State: stateWaiting, Description: "Waiting for user action", Health: "unknown"}
 	switch {
-	case now.Equal(c.spec.Created):
+	case now.Equal(c.spec.Created): // The reply to the create, however fast the clock.
 	case c.playing():
 		status = c.run.Status(c.installClock(now))
 	case c.failure != nil:

@@ -40,7 +40,7 @@ type clusterJSON struct {
 	Nodes struct {
 		Compute     int      `json:"compute"`
 		MachineType link     `json:"compute_machine_type"`
-		Zones       []string `json:"availability_zones"`
+		Zones       []string `json:"availability_zones,omitempty"`
 	} `json:"nodes"`
 	Network          network `json:"network"`
 	AWS              awsJSON `json:"aws"`
