@@ -27,12 +27,11 @@ func Explain(ctx context.Context, in Input) (*report.Report, error) {
 	// A read from a terminal or a pipe cannot be interrupted, only abandoned.
 	done := make(chan result, 1)
 	go func() {
-		f, err := readers.Read(ctx, in)
-		if err != nil {
-			done <- result{nil, err}
-			return
+		var r result
+		if bug := readers.Guard(func() { r.report, r.err = answer(ctx, in) }); bug != nil {
+			r.err = bug
 		}
-		done <- result{report.New(f, rules.Apply(f)), nil}
+		done <- r
 	}()
 	select {
 	case r := <-done:
@@ -40,4 +39,12 @@ func Explain(ctx context.Context, in Input) (*report.Report, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+func answer(ctx context.Context, in Input) (*report.Report, error) {
+	f, err := readers.Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return report.New(f, rules.Apply(f)), nil
 }

@@ -2,8 +2,11 @@ package explain_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,7 +126,10 @@ func TestTaskLog(t *testing.T) {
 
 func TestHowTheTaskEnds(t *testing.T) {
 	log := fixture(t, "task.log")
-	upTo := func(s string) string { return log[:strings.Index(log, s)] }
+	upTo := func(s string) string {
+		before, _, _ := strings.Cut(log, s)
+		return before
+	}
 	const again = "Waiting for cluster to be reported as healthy... Trying again in 60s\n"
 	firstTable := upTo(again)[strings.Index(log, "NAME "):]
 	for _, c := range []struct {
@@ -140,7 +146,7 @@ func TestHowTheTaskEnds(t *testing.T) {
 				"State: error\nProvisioning Error Code: OCM5005\nProvisioning Error Message: No such subnet\n", facts.Failed, "subnets",
 		},
 		{"before the create", upTo("INFO: Creating") + "ERR: Failed to create cluster: The billing_account_id cannot be empty\n", facts.Failed, "billing-account"},
-		{"with only its tail", log[strings.Index(log, "NAME "):], facts.Healthy, ""},
+		{"with only its tail", log[len(upTo("NAME ")):], facts.Healthy, ""},
 		{"as rosa alone prints it", upTo("INFO: Check if")[strings.Index(log, "0001-"):], facts.Healthy, ""},
 		{"with another program's errors", log + "ERR: the tests failed\nERROR: Failed to login the cluster.\n", facts.Healthy, ""},
 	} {
@@ -196,6 +202,25 @@ func TestTextFromTheInputStaysText(t *testing.T) {
 			t.Errorf("not clean:\n%q", out)
 		}
 	}
+}
+
+type brokenReader struct{}
+
+func (brokenReader) Read([]byte) (int, error) { panic("oops") }
+
+func TestAPanicIsAnErrorAndAWaitCanBeCancelled(t *testing.T) {
+	_, err := explain.Explain(t.Context(), explain.Input{Paths: []string{"-"}, Stdin: brokenReader{}})
+	contains(t, fmt.Sprint(err), "a bug in explain: oops")
+
+	silent, w := io.Pipe()
+	defer w.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		fmt.Fprint(w, "a first line\n")
+		cancel()
+	}()
+	_, err = explain.Explain(ctx, explain.Input{Paths: []string{"-"}, Stdin: silent})
+	same(t, "cancelled", errors.Is(err, context.Canceled), true)
 }
 
 func TestTheScreenFitsItsWidth(t *testing.T) {

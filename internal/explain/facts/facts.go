@@ -64,8 +64,8 @@ func Later(a, b time.Time) time.Time {
 // Ref names a Kubernetes object.
 type Ref struct{ Namespace, Kind, Name string }
 
-// String is "namespace/name", or as much of it as is known.
-func (r Ref) String() string { return strings.Trim(r.Namespace+"/"+r.Name, "/") }
+// Path is "namespace/name", or as much of it as is known.
+func (r Ref) Path() string { return strings.Trim(r.Namespace+"/"+r.Name, "/") }
 
 // Event is a Kubernetes event of either API, or a row of a table of them.
 type Event struct {

@@ -5,6 +5,7 @@ package readers
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"github.com/rosebed/rosebed/internal/explain/facts"
@@ -35,25 +37,29 @@ type File struct {
 
 const accepted = `explain reads provisioning logs (rosebed, the Konflux ROSA task, rosa logs install);
 events, cluster operators, the cluster version and nodes as YAML, JSON or tables; OCM's replies;
-and folders or archives of these, such as a must-gather.`
+and folders or archives of these, such as a must-gather`
 
 // Read reads all the input. It fails if a path cannot be opened or nothing at
 // all is recognised; any other trouble is listed in Facts.Unread.
 func Read(ctx context.Context, in Input) (*facts.Facts, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	r := &reader{ctx: ctx, jobs: make(chan func(*interner), runtime.GOMAXPROCS(0))}
 	var workers sync.WaitGroup
 	for range cap(r.jobs) {
 		workers.Go(func() {
 			var strings interner
 			for job := range r.jobs {
-				job(&strings)
+				if err := Guard(func() { job(&strings) }); err != nil {
+					stop(err)
+				}
 			}
 		})
 	}
 	err := r.all(in)
 	close(r.jobs)
 	workers.Wait()
-	if err != nil {
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 
@@ -66,6 +72,18 @@ func Read(ctx context.Context, in Input) (*facts.Facts, error) {
 		return nil, fail.Permanent(errors.Join(append(problems, errors.New(accepted))...))
 	}
 	return f, nil
+}
+
+// Guard turns a panic of work into an error. A failed `up` explains itself on
+// its way to the teardown, which no odd file may prevent.
+func Guard(work func()) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("a bug in explain: %v\n%s", p, debug.Stack())
+		}
+	}()
+	work()
+	return nil
 }
 
 // reader walks the input in order and hands the parsing to workers.
@@ -132,7 +150,7 @@ func (r *reader) all(in Input) error {
 		s := r.source(f.Name, true)
 		s.err = r.stream(s, bytes.NewReader(f.Data), 0)
 	}
-	return context.Cause(r.ctx)
+	return nil
 }
 
 func (r *reader) folder(root string) error {

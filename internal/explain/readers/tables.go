@@ -297,17 +297,17 @@ func parseAge(s string) (time.Duration, bool) {
 		return 0, true
 	}
 	const day = 24 * time.Hour
-	var age, n time.Duration
-	digits := 0
+	var age time.Duration
+	n, digits := 0, 0
 	for i := range len(s) {
 		unit := strings.IndexByte("smhdy", s[i])
 		switch {
 		case s[i] >= '0' && s[i] <= '9' && digits < 4:
-			n, digits = n*10+time.Duration(s[i]-'0'), digits+1
+			n, digits = n*10+int(s[i]-'0'), digits+1
 		case unit < 0 || digits == 0 || s[i] == 'y' && n > 99 || i > 8:
 			return 0, false
 		default:
-			age, n, digits = age+n*[...]time.Duration{time.Second, time.Minute, time.Hour, day, 365 * day}[unit], 0, 0
+			age, n, digits = age+time.Duration(n)*[...]time.Duration{time.Second, time.Minute, time.Hour, day, 365 * day}[unit], 0, 0
 		}
 	}
 	return age, s != "" && digits == 0

@@ -118,7 +118,7 @@ func (r *Report) pageData() *pageData {
 			d.Omitted++
 			continue
 		}
-		d.add(e.Last, e.Warning, e.Count, e.Reason, e.Ref.String(), e.Message, e.File)
+		d.add(e.Last, e.Warning, e.Count, e.Reason, e.Path(), e.Message, e.File)
 	}
 	return d
 }

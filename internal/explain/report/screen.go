@@ -103,7 +103,7 @@ func (s *screen) phases(phases []Span) {
 	}
 	start, total := phases[0].Start, phases[len(phases)-1].end().Sub(phases[0].Start)
 	room := min(s.Width-labelWidth-14, 90)
-	column := func(seconds float64) int { return int(seconds / max(total.Seconds(), 1) * float64(room)) }
+	column := func(seconds float64) int { return int(min(max(seconds/max(total.Seconds(), 1), 0), 1) * float64(room)) }
 	longest := slices.MaxFunc(phases, byLength)
 	s.WriteString("\n")
 	for _, p := range phases {

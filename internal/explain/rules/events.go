@@ -132,9 +132,9 @@ func (s *scene) findProblem(i int) (hits []hit) {
 			h.evidence, s.reported[why] = append([]Evidence{fromEvent(why)}, h.evidence...), true
 		}
 		if c := t.crashed; c.LastExit != "" {
-			h.evidence = append(h.evidence, Evidence{File: t.current.File, Object: e.Ref.String(), Message: fmt.Sprintf("restarted %d times; last: %s", c.Restarts, c.LastExit)})
+			h.evidence = append(h.evidence, Evidence{File: t.current.File, Object: e.Path(), Message: fmt.Sprintf("restarted %d times; last: %s", c.Restarts, c.LastExit)})
 			if words, ok := s.LastWords[c.Key]; ok {
-				h.evidence = append([]Evidence{{File: words.File, Object: e.Ref.String(), Message: words.Text}}, h.evidence...)
+				h.evidence = append([]Evidence{{File: words.File, Object: e.Path(), Message: words.Text}}, h.evidence...)
 			}
 		}
 		hits = append(hits, h)
@@ -236,8 +236,12 @@ func (s *scene) ended(p problem, t *track) (time.Time, bool) {
 	}
 	// Retries slow down as a problem ages, so a young one is soon missed.
 	silence := quiet
-	if !t.uncounted() && !p.silent {
-		silence = min(quiet, 3*time.Minute+2*t.last.Sub(t.first))
+	switch lasted := t.last.Sub(t.first); {
+	case p.silent:
+		// The scheduler writes a long series down only every half hour.
+		silence = max(quiet, min(lasted, 35*time.Minute))
+	case !t.uncounted():
+		silence = min(quiet, 3*time.Minute+2*lasted)
 	}
 	stopped := h.latest(e.Ref, "Killing")
 	return t.last, e.Kind == "pod" && h.listed[e.Namespace] && h.pods[e.Ref] == nil ||

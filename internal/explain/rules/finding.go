@@ -95,7 +95,7 @@ func evidence(file string, at time.Time, object, message string) Evidence {
 func fromNote(n facts.Note) Evidence { return evidence(n.File, n.At, "", n.Text) }
 
 func fromEvent(e *facts.Event) Evidence {
-	found := evidence(e.File, e.Last, e.Ref.String(), e.Message)
+	found := evidence(e.File, e.Last, e.Path(), e.Message)
 	found.Count = int(e.Count)
 	return found
 }

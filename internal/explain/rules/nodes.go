@@ -276,7 +276,7 @@ func findNodeLapses(s *scene) (hits []hit) {
 		last := events[len(events)-1]
 		h := hit{severity: Warning, title: fmt.Sprintf("Node %s was not ready %s", node, clock("at", last.Last))}
 		if node == "" {
-			h.title = fmt.Sprintf("The node of %s was not ready %s", last.Ref, clock("at", last.Last))
+			h.title = fmt.Sprintf("The node of %s was not ready %s", last.Path(), clock("at", last.Last))
 		}
 		about := facts.Ref{Kind: "node", Name: node}
 		installer, ready := s.history.installedOn[node], s.history.latest(about, "NodeReady")

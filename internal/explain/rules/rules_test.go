@@ -100,7 +100,10 @@ func TestCausesStandAboveSymptomsAndNoiseIsFolded(t *testing.T) {
 		at            = "2026-03-02T09:%s:00Z [rosebed ci-lark] "
 	)
 	entry := func(minute, text string) string { return strings.Replace(at, "%s", minute, 1) + text + "\n" }
-	cutBefore := func(s, end string) string { return s[:strings.LastIndex(s[:strings.Index(s, end)], "\n")+1] }
+	cutBefore := func(s, end string) string {
+		before, _, _ := strings.Cut(s, end)
+		return before[:strings.LastIndex(before, "\n")+1]
+	}
 	for _, c := range []struct {
 		name   string
 		inputs []string
@@ -142,6 +145,7 @@ func TestCausesStandAboveSymptomsAndNoiseIsFolded(t *testing.T) {
 			"healthy warning:crash-loop",
 		},
 		{"a container killed for memory", []string{`{"metadata":{"name":"a"},"status":{"containerStatuses":[{"state":{"terminated":{"reason":"OOMKilled"}}}]}}`}, "incomplete warning:out-of-memory"},
+		{"the scheduler reports seldom", []string{"shop 20m (x70 over 5h) Warning FailedScheduling Pod/a no nodes\n"}, "failed error:unschedulable"},
 		{"a mount that succeeded", []string{of("mount-failed") + "shop 1m Normal Pulling Pod/cart-0 Pulling image\n"}, "healthy warning:mount-failed"},
 		{"a brief mount failure", []string{"shop 9m (x3 over 9m10s) Warning FailedMount Pod/a x\nshop 8m Normal Started Pod/a Started container a\n"}, "healthy"},
 		{"a pod that was deleted", []string{"shop 9m Normal SuccessfulDelete ReplicaSet/a Deleted pod: a-1\nshop 10m Warning FailedScheduling Pod/a-1 no nodes\n"}, "healthy"},
