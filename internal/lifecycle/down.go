@@ -31,7 +31,8 @@ type DownOptions struct {
 func (m *Manager) Down(ctx context.Context, name string, opts DownOptions) ([]*ocm.Cluster, error) {
 	ctx, cancel := m.withDownTimeout(ctx)
 	defer cancel()
-	records := m.records(name)
+	sweeper, records := m.Sweeper(), m.records(name)
+	sweeper.Asked = time.Now()
 	doomed, err := m.deleteAll(ctx, name, opts.Known, records)
 	clusters := make([]*ocm.Cluster, len(doomed))
 	for i, d := range doomed {
@@ -53,7 +54,7 @@ func (m *Manager) Down(ctx context.Context, name string, opts DownOptions) ([]*o
 		wg.Go(func() {
 			// Of several, one that sticks must not keep the others' leftovers.
 			if errs[i] = m.awaitGone(ctx, d); errs[i] == nil && len(doomed) > 1 {
-				errs[i] = m.Sweeper().Cluster(ctx, d.Cluster)
+				errs[i] = sweeper.Cluster(ctx, d.Cluster)
 			}
 		})
 	}
@@ -61,7 +62,7 @@ func (m *Manager) Down(ctx context.Context, name string, opts DownOptions) ([]*o
 	if err := errors.Join(errs...); err != nil {
 		return clusters, err
 	}
-	return clusters, m.Sweeper().Name(ctx, name, clusters...)
+	return clusters, sweeper.Name(ctx, name, clusters...)
 }
 
 func (m *Manager) withDownTimeout(ctx context.Context) (context.Context, context.CancelFunc) {

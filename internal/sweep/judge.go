@@ -88,7 +88,9 @@ func judge(f *facts, o Options, now time.Time) Plan {
 		}
 	}
 	for _, id := range f.identities {
-		j.identity(id, unlisted)
+		if o.Asked.IsZero() || id.created.Before(o.Asked.Add(clockSkew)) {
+			j.identity(id, unlisted)
+		}
 	}
 	for _, stray := range f.strays {
 		if now.Sub(stray.Created) >= o.Grace {

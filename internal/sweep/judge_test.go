@@ -134,3 +134,15 @@ func TestJudgeSparesAVolumeThatServesAnother(t *testing.T) {
 		t.Errorf("the plan is %s, and %d unproven", got, len(plan.Unproven))
 	}
 }
+
+func TestDownSparesTheIdentityOfALaterUp(t *testing.T) {
+	asked := testNow.Add(-15 * time.Minute)
+	f := &facts{scope: testScope, identities: []identity{
+		{Identity: spec.Identity{Name: "ci", OIDCConfigID: "killed"}, created: asked.Add(-time.Second)},
+		{Identity: spec.Identity{Name: "ci", OIDCConfigID: "later"}, created: testNow.Add(-time.Second)},
+	}}
+	plan := judge(f, Options{Name: "ci", Asked: asked}, testNow)
+	if ids := plan.Remains[0].identities; len(ids) != 1 || ids[0].OIDCConfigID != "killed" {
+		t.Errorf("got %+v", ids)
+	}
+}

@@ -75,6 +75,9 @@ type Options struct {
 	// Grace is how long a cluster must have been gone, or an unused identity
 	// must have existed. It does not apply to Seen.
 	Grace time.Duration
+	// Asked, unless zero, is when the user asked. An identity made since then
+	// belongs to a later `up`, which has yet to create its cluster.
+	Asked time.Time
 	// Also lets a tag of the user's stand in for rosebed's mark.
 	Also Tagged
 }

@@ -33,8 +33,10 @@ type Sweeper struct {
 	// SharedConfig is the id of the OIDC config that the settings share. Its
 	// identity is never deleted, whatever marks it bears.
 	SharedConfig string
-	Retry        retry.Policy
-	Report       timeline.Reporter
+	// Asked is Options.Asked for Name.
+	Asked  time.Time
+	Retry  retry.Policy
+	Report timeline.Reporter
 }
 
 // ErrInUse means that an identity was left alone because a cluster uses it.
@@ -100,7 +102,7 @@ func (s *Sweeper) Name(ctx context.Context, name string, seen ...*ocm.Cluster) e
 		if err != nil {
 			return fmt.Errorf("looking for live clusters called %s: %w", name, err)
 		}
-		plan := s.Plan(ctx, Options{Name: name, Live: live, Seen: seen})
+		plan := s.Plan(ctx, Options{Name: name, Live: live, Seen: seen, Asked: s.Asked})
 		held := slices.ContainsFunc(plan.Remains, func(r *Remains) bool { return r.first(Waiting) != nil })
 		if !held || plan.Err != nil || attempt == proofAttempts {
 			return s.finish(ctx, plan)
