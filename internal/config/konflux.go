@@ -53,11 +53,11 @@ func (f *field) UnmarshalJSON(data []byte) error {
 func readKonfluxSecret(name string, ownIdentity bool) (layer, Credentials, error) {
 	data, err := text.ReadFile(name, maxFile)
 	if err != nil {
-		return nil, Credentials{}, fmt.Errorf("konflux-secret: %w", err)
+		return nil, Credentials{}, fmt.Errorf("konflux-secret file: %w", err)
 	}
 	var secret konfluxSecret
 	if err := json.Unmarshal(data, &secret); err != nil {
-		return nil, Credentials{}, fmt.Errorf("konflux-secret: %s is not the JSON expected: %w", name, err)
+		return nil, Credentials{}, fmt.Errorf("konflux-secret file %s is not the JSON expected: %w", name, err)
 	}
 	aws, hcp := secret.AWS, secret.AWS.HCP
 	credentials := Credentials{string(hcp.Token), string(aws.KeyID), string(aws.KeySecret)}
@@ -80,7 +80,7 @@ func readKonfluxSecret(name string, ownIdentity bool) (layer, Credentials, error
 	var errs []error
 	need := func(key string, f field) {
 		if f == "" {
-			errs = append(errs, fmt.Errorf("konflux-secret: %s lacks %s", name, key))
+			errs = append(errs, fmt.Errorf("konflux-secret file %s lacks %s", name, key))
 		}
 	}
 	need("aws.access-key-id", aws.KeyID)
