@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	logFile = "rosebed.log"
+	// LogFile is the progress log's name in the folder.
+	LogFile = "rosebed.log"
 	// gatherTimeout bounds how long evidence may keep a failed cluster billing.
 	gatherTimeout = 3 * time.Minute
 )
@@ -57,7 +58,7 @@ func New(dir, name string) (*Record, error) {
 	}
 	err := os.MkdirAll(dir, 0o755)
 	if err == nil {
-		r.file, err = os.OpenFile(filepath.Join(dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+		r.file, err = os.OpenFile(filepath.Join(dir, LogFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("artifacts: %w", err)
@@ -117,7 +118,7 @@ func (r *Record) freeFolder() string {
 // explain reads the log, and the latest evidence.
 func (r *Record) explain(ctx context.Context) (*report.Report, error) {
 	r.mu.Lock()
-	input := explain.Input{Files: []explain.File{{Name: logFile, Data: bytes.Clone(r.log.Bytes())}}}
+	input := explain.Input{Files: []explain.File{{Name: LogFile, Data: bytes.Clone(r.log.Bytes())}}}
 	r.mu.Unlock()
 	if len(r.dumps) > 0 {
 		input.Paths = r.dumps[len(r.dumps)-1:]

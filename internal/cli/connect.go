@@ -81,24 +81,27 @@ func (a *app) ocmClient(s *config.Settings, name string, report timeline.Reporte
 		return nil, err
 	}
 	return ocm.New(ocm.Config{
-		Credentials: credentials, Retry: s.Retry, WrapTransport: a.traced,
-		Warn: func(message string) { report.Sendf(name, timeline.KindWarning, "%s", message) },
+		Credentials: credentials, Retry: s.Retry, WrapTransport: a.traced, Warn: warner(name, report),
 	}), nil
 }
 
-// awsClient calls nothing yet.
-func (a *app) awsClient(ctx context.Context, s *config.Settings) (*aws.Client, error) {
+// awsClient is ocmClient for AWS.
+func (a *app) awsClient(ctx context.Context, s *config.Settings, name string, report timeline.Reporter) (*aws.Client, error) {
 	return aws.New(ctx, aws.Config{
-		Region: s.Cluster.Region, Retry: s.Retry, WrapTransport: a.traced,
+		Region: s.Cluster.Region, Retry: s.Retry, WrapTransport: a.traced, Warn: warner(name, report),
 		AccessKeyID: s.Credentials.AWSAccessKeyID, SecretAccessKey: s.Credentials.AWSSecretAccessKey,
 	})
+}
+
+func warner(name string, report timeline.Reporter) func(string) {
+	return func(message string) { report.Sendf(name, timeline.KindWarning, "%s", message) }
 }
 
 // manager logs in to OCM and AWS. Warnings that concern no one cluster go to
 // report under name.
 func (a *app) manager(ctx context.Context, s *config.Settings, name string, report timeline.Reporter) (*lifecycle.Manager, error) {
 	o, ocmErr := a.ocmClient(s, name, report)
-	cloud, awsErr := a.awsClient(ctx, s)
+	cloud, awsErr := a.awsClient(ctx, s, name, report)
 	if err := errors.Join(ocmErr, awsErr); err != nil {
 		return nil, err
 	}

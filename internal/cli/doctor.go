@@ -38,7 +38,7 @@ nothing. A check that could not be made is "unknown".`,
 			ctx, progress := cmd.Context(), a.progress()
 			report := doctor.Examine(ctx, doctor.Subject{
 				OCM:     func() (*ocm.Client, error) { return a.ocmClient(s, "doctor", progress) },
-				AWS:     func() (*aws.Client, error) { return a.awsClient(ctx, s) },
+				AWS:     func() (*aws.Client, error) { return a.awsClient(ctx, s, "doctor", progress) },
 				Cluster: s.Cluster, Owner: s.Owner,
 			})
 			if ctx.Err() != nil {

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/rosebed/rosebed/internal/config"
@@ -50,10 +47,7 @@ It needs no local state, and succeeds when there is nothing to remove.`,
 			}
 			forgetKubeconfigs(s, name, ids)
 			r, sentence := describeRemoval(src, name, ids, noWait)
-			return a.print(r, func(w io.Writer) error {
-				_, err := fmt.Fprintln(w, sentence)
-				return err
-			})
+			return a.print(r, sayLine(sentence))
 		},
 	}
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, noWaitHelp)

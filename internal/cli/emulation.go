@@ -42,15 +42,15 @@ func (a *app) emulate(cmd *cobra.Command, e emulation) (stop func(), err error) 
 		return func() {}, nil
 	}
 
+	e.options.OwnState = true
 	server, err := sandbox.Start(e.options)
 	if err != nil {
 		return nil, err
 	}
-	state, err := os.MkdirTemp("", "rosebed-state-")
-	for _, key := range sandbox.Unset() {
+	for _, key := range append(sandbox.Unset(), "ROSEBED_STATE_DIR") {
 		err = errors.Join(err, os.Unsetenv(key))
 	}
-	for _, pair := range append(server.Env(), "ROSEBED_STATE_DIR="+state) {
+	for _, pair := range server.Env() {
 		key, value, _ := strings.Cut(pair, "=")
 		err = errors.Join(err, os.Setenv(key, value))
 	}
@@ -62,6 +62,5 @@ func (a *app) emulate(cmd *cobra.Command, e emulation) (stop func(), err error) 
 		a.pause()
 		fmt.Fprintf(a.stderr, "The emulated account has %s left over.\n", text.Count(len(server.Inventory()), "resource"))
 		_ = server.Close()
-		_ = os.RemoveAll(state)
 	}, nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,10 +39,7 @@ func (a *app) extendCommand() *cobra.Command {
 			if result.ExpiresAt, err = src.extend(cmd.Context(), args[0], s.TTL); err != nil {
 				return err
 			}
-			return a.print(result, func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "%s expires at %s.\n", result.Name, expiry(result.ExpiresAt))
-				return err
-			})
+			return a.print(result, sayLine(fmt.Sprintf("%s expires at %s.", result.Name, expiry(result.ExpiresAt))))
 		},
 	}
 	a.configure(a.withOutput(cmd), config.Account, claimSettings, config.Group{"ttl", "max-ttl"})

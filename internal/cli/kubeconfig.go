@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -50,10 +49,7 @@ takes about a minute. Kubeconfigs handed out before keep working.`,
 			if err != nil {
 				return err
 			}
-			return a.print(h, func(w io.Writer) error {
-				_, err := fmt.Fprintln(w, h.Kubeconfig)
-				return err
-			})
+			return a.print(h, sayLine(h.Kubeconfig))
 		},
 	}
 	cmd.Flags().StringVar(&passwordFile, "password-file", "", "also write a user name and a password, one a line, to this `file`")

@@ -63,3 +63,11 @@ func writeTable(w io.Writer, rows [][]string) error {
 	}
 	return tw.Flush()
 }
+
+// sayLine is the text form of a result that is one line.
+func sayLine(line string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, line)
+		return err
+	}
+}

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -55,13 +53,6 @@ func (a *app) tektonNameCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&result, "result", "", "also write the name to this `file`")
 	return a.withOutput(cmd)
-}
-
-func sayLine(line string) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, line)
-		return err
-	}
 }
 
 // pipelineRun is the run that the tasks say this pod belongs to, or nil.
@@ -143,7 +134,7 @@ func (t *tektonTask) provision(cmd *cobra.Command, name string) error {
 	run.end()
 	t.push(ctx, name, artifact, s,
 		konflux.Entry{Name: "cluster-provision", Path: s.Artifacts},
-		konflux.Entry{Name: "cluster-provision.log", Path: filepath.Join(s.Artifacts, "rosebed.log")})
+		konflux.Entry{Name: "cluster-provision.log", Path: filepath.Join(s.Artifacts, artifacts.LogFile)})
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -22,10 +21,7 @@ func (a *app) versionCommand() *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{buildinfo.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return a.print(v, func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "rosebed %s (%s, %s)\n", v.Version, v.Go, v.Platform)
-				return err
-			})
+			return a.print(v, sayLine(fmt.Sprintf("rosebed %s (%s, %s)", v.Version, v.Go, v.Platform)))
 		},
 	})
 }
