@@ -134,3 +134,10 @@ func TestDeletionsRespectDependencies(t *testing.T) {
 		t.Errorf("left %v", c.kinds())
 	}
 }
+
+func TestProtectedBalancerStays(t *testing.T) {
+	c := start(t, sandbox.Options{})
+	arn := c.AWS.Plant(awssim.Resource{Kind: awssim.KindLoadBalancer, Protected: true})
+	c.aws(elb+"DeleteLoadBalancer", "LoadBalancerArn="+arn).is(400, "OperationNotPermitted")
+	c.aws(elb+"DescribeLoadBalancers").is(200, arn)
+}

@@ -24,7 +24,7 @@ const (
 
 // Where OCM's documents are at hand, every exchange is held against them too.
 func TestEveryOCMOperation(t *testing.T) {
-	opts := sandbox.Options{Scenario: "recorded-4.19"}
+	opts := sandbox.Options{Scenario: "recorded-4.20"}
 	if os.Getenv("ROSEBED_SHARED") != "" {
 		opts.Wrap = openapitest.Load(t).Wrap(t)
 	}
@@ -211,9 +211,10 @@ func TestClusterNeedsItsRolesToComeAndToGo(t *testing.T) {
 
 func TestInstallFailsWithoutRoom(t *testing.T) {
 	for want, fill := range map[string]func(client){
-		"TagLimitExceeded":     func(c client) { c.AWS.FillSubnetTags(c.Subnets()[4]) },
-		"VcpuLimitExceeded":    func(c client) { c.AWS.SetQuota(awssim.QuotaVCPUs, 11) },
-		"TooManyLoadBalancers": func(c client) { c.AWS.SetQuota(awssim.QuotaNLBs, 0) },
+		"TagLimitExceeded":         func(c client) { c.AWS.FillSubnetTags(c.Subnets()[4]) },
+		"VcpuLimitExceeded":        func(c client) { c.AWS.SetQuota(awssim.QuotaVCPUs, 11) },
+		"TooManyLoadBalancers":     func(c client) { c.AWS.SetQuota(awssim.QuotaNLBs, 0) },
+		"VpcEndpointLimitExceeded": func(c client) { c.AWS.SetQuota(awssim.QuotaEndpoints, 0) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			c := start(t, sandbox.Options{})
