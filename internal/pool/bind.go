@@ -36,13 +36,11 @@ func (s *Snapshot) situations(now time.Time) map[Key]*Situation {
 // bind carries out a Bind, for the engine and for a claimant alike. Its first
 // write, to the cluster, decides: only one claim can win it. The rules finish a
 // bind that stops before the second.
-func bind(ctx context.Context, store Store, p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, c *Cluster, now time.Time) error {
+func bind(ctx context.Context, store Store, p *v1alpha1.ClusterPool, a Action, now time.Time) error {
+	claim, c := a.Claim, a.Cluster
 	if c.Phase == Warm {
 		c.Phase = Claimed
-		c.Claim = &Tenancy{Key: KeyOf(claim), UID: claim.UID, CreatedAt: claim.CreationTimestamp.Time, BoundAt: now}
-		if p.Spec.TargetWait != nil {
-			c.Claim.TargetWait = p.Spec.TargetWait.Duration
-		}
+		c.Claim = &Tenancy{Key: KeyOf(claim), UID: claim.UID, CreatedAt: claim.CreationTimestamp.Time, BoundAt: now, TargetWait: a.TargetWait}
 		if err := store.PutCluster(ctx, c); err != nil {
 			return err
 		}

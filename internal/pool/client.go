@@ -182,7 +182,7 @@ func (d *Direct) serve(ctx context.Context, claim *v1alpha1.ClusterClaim) error 
 		case mine.Cluster.setFault(fault, brief(errors.New(message)), time.Now()):
 			err = d.Store.PutCluster(ctx, mine.Cluster)
 		default:
-			if err = bind(ctx, d.Store, situation.Pool, mine.Claim, mine.Cluster, time.Now()); err == nil {
+			if err = bind(ctx, d.Store, situation.Pool, mine, time.Now()); err == nil {
 				return nil
 			}
 		}

@@ -158,7 +158,7 @@ type Tenancy struct {
 	UID       types.UID `json:"uid"`
 	CreatedAt time.Time `json:"createdAt"`
 	BoundAt   time.Time `json:"boundAt"`
-	// TargetWait is the pool's at the time, and zero for a fixed size.
+	// TargetWait is that of the Bind.
 	TargetWait time.Duration `json:"targetWait,omitempty"`
 }
 

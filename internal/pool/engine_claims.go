@@ -106,7 +106,7 @@ func (t *turn) act(ctx context.Context, actions []Action) error {
 func (t *turn) write(ctx context.Context, a Action) error {
 	switch a.Verb {
 	case Bind:
-		return t.bind(ctx, a.Claim, a.Cluster)
+		return t.bind(ctx, a)
 	case Wait:
 		return t.Store.UpdateClaimStatus(ctx, a.Claim)
 	case Extend:
@@ -126,9 +126,9 @@ func (t *turn) write(ctx context.Context, a Action) error {
 	}
 }
 
-func (t *turn) bind(ctx context.Context, claim *v1alpha1.ClusterClaim, c *Cluster) error {
-	before := claim.Status
-	err := bind(ctx, t.Store, t.Pool, claim, c, t.Now)
+func (t *turn) bind(ctx context.Context, a Action) error {
+	claim, c, before := a.Claim, a.Cluster, a.Claim.Status
+	err := bind(ctx, t.Store, t.Pool, a, t.Now)
 	if err == nil {
 		t.claimEvent(claim, false, fmt.Sprintf("got %s after %s", c.Name, text.Duration(c.Claim.Wait())))
 		return nil

@@ -77,6 +77,16 @@ func TestAutoOnTheSampleTraces(t *testing.T) {
 	}
 }
 
+func TestATightCapDoesNotBuyIdleClusters(t *testing.T) {
+	jobs, capped := demands[0].generate(7, 42), usual
+	free := compare(t, jobs, usual).Auto()
+	capped.MaxSize = free.PeakClusters / 2
+	got := compare(t, jobs, capped).Auto()
+	if got.PeakClusters != capped.MaxSize || got.MeanWaitSeconds <= free.MeanWaitSeconds || got.IdleHoursPerJob > 1.2*free.IdleHoursPerJob {
+		t.Errorf("without a cap %+v, and with one %+v", free, got)
+	}
+}
+
 func TestAutoSeesOnlyThePast(t *testing.T) {
 	jobs, o := demands[0].generate(9, 21), usual
 	o.MaxSize = unlimited

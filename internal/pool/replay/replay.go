@@ -54,6 +54,7 @@ func newSimulation(jobs []Job, o Options, policy Policy) *simulation {
 		Target: sizing.Target{Start: policy.Size, Keep: policy.Size},
 	}
 	if policy.Name == Auto {
+		s.situation.Pool.Spec.TargetWait = &metav1.Duration{Duration: o.TargetWait}
 		s.sizer = sizing.New(jobs[0].At, o.InstallTime)
 	}
 	return s
@@ -147,7 +148,7 @@ func (s *simulation) decide() (again bool) {
 			s.drop(a.Cluster)
 			again = true
 		case pool.Bind:
-			s.bind(a.Cluster, now)
+			s.bind(a.Cluster, a.TargetWait, now)
 			s.situation.Claims, s.spareClaims = without(s.situation.Claims, a.Claim), append(s.spareClaims, a.Claim)
 		}
 	}
@@ -157,7 +158,7 @@ func (s *simulation) decide() (again bool) {
 	return again
 }
 
-func (s *simulation) bind(c *pool.Cluster, now time.Time) {
+func (s *simulation) bind(c *pool.Cluster, targetWait time.Duration, now time.Time) {
 	job := s.jobs[s.served]
 	s.served++
 	s.idle += s.scored(c.ReadyAt, now)
@@ -166,7 +167,7 @@ func (s *simulation) bind(c *pool.Cluster, now time.Time) {
 		s.used += (s.InstallTime + job.Length).Hours()
 	}
 	if s.sizer != nil {
-		s.sizer.Served(now.Sub(job.At), s.TargetWait)
+		s.sizer.Served(now.Sub(job.At), targetWait)
 	}
 	end := now.Add(job.Length)
 	i, _ := slices.BinarySearchFunc(s.releases, end, time.Time.Compare)

@@ -67,7 +67,8 @@ func (s *Sizer) Arrived(at time.Time) {
 	s.last = s.demand.now
 }
 
-// Served records how long a claim waited, and the target at the time.
+// Served records how long a claim waited, and the target at the time. Without a
+// target it learns nothing.
 func (s *Sizer) Served(wait, target time.Duration) {
 	if target <= 0 || target >= s.InstallTime {
 		return
