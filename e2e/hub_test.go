@@ -54,7 +54,7 @@ func TestHub(t *testing.T) {
 		return c, h.cp.Client.Get(t.Context(), client.ObjectKey{Namespace: "red", Name: name}, c)
 	}
 
-	t.Run("the pods pass the restricted profile", func(t *testing.T) {
+	h.run(t, "the pods pass the restricted profile", func(t *testing.T, h *hubWorld) {
 		var deployment appsv1.Deployment
 		var cronJob batchv1.CronJob
 		waitMust(t, h.cp.Client.Get(t.Context(), client.ObjectKey{Namespace: hub.DefaultHome, Name: "rosebed-hub"}, &deployment))
@@ -70,13 +70,13 @@ func TestHub(t *testing.T) {
 		h.OK(cronJob.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args...)
 	})
 
-	t.Run("the API refuses bad manifests", func(t *testing.T) {
+	h.run(t, "the API refuses bad manifests", func(_ *testing.T, h *hubWorld) {
 		h.admin(hubPool("a", "{size: 1, targetWait: 1m}")+hubPool("b", "{size: 3, maxSize: 2}")+hubPool("c", "{size: 1, maxAge: 1d}")+
 			hubPool("d", "{size: 1, cluster: {version: 4.20}}")+hubPool("e", "{size: 1, warmUpCommand: id}"), "apply", "-f", "-").
 			Expect(1, "give either size or targetWait", "larger than maxSize", "spec.maxAge", "must be of type string", `unknown field "spec.warmUpCommand"`)
 	})
 
-	t.Run("a job claims with no cloud credentials", func(t *testing.T) {
+	h.run(t, "a job claims with no cloud credentials", func(t *testing.T, h *hubWorld) {
 		job := hubJob(t, red)
 		up := upOn(job, "first", "--pool", "pools/ci")
 		if h.wantHealthy(up.Kubeconfig); up.Source != "pool" {
@@ -98,7 +98,7 @@ func TestHub(t *testing.T) {
 		hubJob(t, blue).Run("up", "third", "--pool", "pools/ci").Expect(2, "blue")
 	})
 
-	t.Run("kubectl is enough, and a namespace sees only its own", func(t *testing.T) {
+	h.run(t, "kubectl is enough, and a namespace sees only its own", func(t *testing.T, h *hubWorld) {
 		h.kubectl(red, "{apiVersion: rosebed.dev/v1alpha1, kind: ClusterClaim, metadata: {name: plain}, spec: {pool: ci, poolNamespace: pools}}", "apply", "-f", "-").Expect(0)
 		h.kubectl(red, "", "wait", "clusterclaim/plain", "--for=condition=Ready", "--timeout=3m").Expect(0)
 		plain, err := claim("plain")
@@ -120,7 +120,7 @@ func TestHub(t *testing.T) {
 		h.kubectl(red, "", "get", "secret", plain.Status.Secret).Expect(1, "NotFound")
 	})
 
-	t.Run("a claim goes with its PipelineRun", func(t *testing.T) {
+	h.run(t, "a claim goes with its PipelineRun", func(t *testing.T, h *hubWorld) {
 		for name, end := range map[string][]string{
 			"finished": {"patch", "--type=merge", "-p", `{"status": {"completionTime": "2026-01-01T00:00:00Z"}}`},
 			"deleted":  {"delete"},
@@ -132,7 +132,7 @@ func TestHub(t *testing.T) {
 		}
 	})
 
-	t.Run("rotated credentials are used without a restart", func(t *testing.T) {
+	h.run(t, "rotated credentials are used without a restart", func(t *testing.T, _ *hubWorld) {
 		mount("ROTATED")
 		testbed.Eventually(t, "the new credentials", func() bool {
 			hubJob(t, red).OK("run", "--pool", "pools/ci", "--", "true")
@@ -140,7 +140,7 @@ func TestHub(t *testing.T) {
 		})
 	})
 
-	t.Run("a server without its rights says so", func(t *testing.T) {
+	h.run(t, "a server without its rights says so", func(t *testing.T, h *hubWorld) {
 		h.Run("pool", "serve", "--hub", red, "--listen", "127.0.0.1:0").Expect(2, "forbidden")
 		hubJob(t, "in-cluster").Run("pool", "status").Expect(2, "not a pod")
 	})

@@ -43,6 +43,15 @@ func newHubWorld(t testing.TB, opts sandbox.Options) *hubWorld {
 	return h
 }
 
+// run runs a subtest on the same hub, from a machine of its own.
+func (h *hubWorld) run(t *testing.T, name string, test func(*testing.T, *hubWorld)) {
+	t.Run(name, func(t *testing.T) {
+		own := *h
+		own.world = world{testbed.NewMachine(t, h.box.Env()...), h.box, t}
+		test(t, &own)
+	})
+}
+
 // hubLooseCRD stands in for another project's CRD, and accepts any content.
 func hubLooseCRD(group, kind string) string {
 	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[3]s.%[1]s},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -48,12 +49,12 @@ var masked = []string{
 	"<SecretAccessKey>‹abc›</SecretAccessKey><SessionToken>‹def›</SessionToken>",
 }
 
+var unmark = strings.NewReplacer("‹", "", "›", "")
+
 func TestMasksSecretsAndNothingAround(t *testing.T) {
+	secret := regexp.MustCompile("‹[^›]*›")
 	for _, marked := range masked {
-		input, want := strings.NewReplacer("‹", "", "›", "").Replace(marked), marked
-		for strings.Contains(want, "‹") {
-			want = want[:strings.Index(want, "‹")] + Mask + want[strings.Index(want, "›")+len("›"):]
-		}
+		input, want := unmark.Replace(marked), secret.ReplaceAllString(marked, Mask)
 		if got := String(input); got != want {
 			t.Errorf("String(%q)\n got %q\nwant %q", input, got, want)
 		}
@@ -109,7 +110,7 @@ func TestJSONStaysValid(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	texts := append(append([]string{}, masked...), ordinary...)
 	pick := func() string {
-		return strings.NewReplacer("‹", "", "›", "").Replace(texts[random.IntN(len(texts))])
+		return unmark.Replace(texts[random.IntN(len(texts))])
 	}
 	for range 2000 {
 		document, _ := json.Marshal(map[string]string{"a": pick(), "password": pick(), "z": pick() + " " + pick()})
