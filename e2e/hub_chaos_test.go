@@ -101,24 +101,35 @@ func hubRaiseQuotas(h *hubWorld) {
 }
 
 // BenchmarkHubClaim fills five pools with 200 clusters, then times 100 claims one
-// after another, from the start of `up` to its exit. The controller runs at its
-// default pace, and replaces each claimed cluster meanwhile.
+// after another, from the start of `up` to its exit. The controller that serves
+// them runs at its default pace, and starts a replacement for each.
 func BenchmarkHubClaim(b *testing.B) {
 	const pools, each, claims = 5, 40, 100
 	h := newHubWorld(b, sandbox.Options{})
 	hubRaiseQuotas(h)
 	job := hubJob(b, h.user("team", "rosebed-claimant"))
-	controller := h.controller("ROSEBED_POLL=5s", "ROSEBED_TIMEOUT=75m", "ROSEBED_INSTALL_TIMEOUT=30m", "ROSEBED_HEALTH_TIMEOUT=25m")
 	peak := make(chan float64)
-	go func() { peak <- controller.PeakMiB() }()
+	start := func(poll string) *testbed.Process {
+		p := h.controller("ROSEBED_POLL="+poll, "ROSEBED_TIMEOUT=75m", "ROSEBED_INSTALL_TIMEOUT=30m", "ROSEBED_HEALTH_TIMEOUT=25m")
+		go func() { peak <- p.PeakMiB() }()
+		return p.Await("serving")
+	}
+	// The default pace keeps to IAM's real rate limits, at which the roles take many minutes.
+	filler := start("300ms")
 	for i := range pools {
 		// A subnet has room for the tags of 48 clusters.
 		h.cp.Apply(b, hubPool(fmt.Sprint("ci", i), fmt.Sprintf("{size: %d, maxSize: %d, namespaces: [{name: team}], cluster: {subnets: [%s]}}",
 			each, each+5, strings.Join(h.box.AWS.AddVPC(), ", "))))
 	}
+	for n := range pools {
+		h.awaitWarm((n + 1) * each)
+	}
+	filler.Signal(syscall.SIGTERM)
+	filling := <-peak
+	controller := start("5s")
+
 	var took []float64
 	for b.Loop() {
-		h.awaitWarm(pools * each)
 		for i := range claims {
 			name, began := fmt.Sprint("job-", len(took)), time.Now()
 			job.OK("up", name, "--pool", fmt.Sprint("pools/ci", i%pools))
@@ -128,7 +139,8 @@ func BenchmarkHubClaim(b *testing.B) {
 	}
 	slices.Sort(took)
 	b.ReportMetric(took[len(took)/2], "median-s")
-	b.ReportMetric(took[len(took)*99/100], "p99-s")
+	b.ReportMetric(took[len(took)*99/100-1], "p99-s")
 	controller.Signal(syscall.SIGTERM)
-	b.ReportMetric(<-peak, "controller-MiB")
+	b.ReportMetric(<-peak, "serving-MiB")
+	b.ReportMetric(filling, "filling-MiB")
 }
