@@ -26,7 +26,7 @@ import (
 func TestHubChaos(t *testing.T) {
 	t.Parallel()
 	if os.Getenv("ROSEBED_THOROUGH") == "" {
-		t.Skip("takes a minute; set ROSEBED_THOROUGH")
+		t.Skip("takes two minutes; set ROSEBED_THOROUGH")
 	}
 	const namespaces, claims, atOnce = 5, 200, 20
 	h := newHubWorld(t, sandbox.Options{})
@@ -80,7 +80,8 @@ func TestHubChaos(t *testing.T) {
 		leader, standby = standby.Await("serving"), h.controller(pace)
 	}
 	after(60)
-	h.cp.Restart(t, nil)
+	// The outage lasts until the leader has lost its lease.
+	h.cp.Restart(t, func() { leader.Await("standing by again") })
 	running.Wait()
 
 	waitMust(t, h.cp.Client.Delete(context.Background(), &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Namespace: "pools", Name: "ci"}}))
@@ -115,10 +116,10 @@ func BenchmarkHubClaim(b *testing.B) {
 		return p.Await("serving")
 	}
 	// The default pace keeps to IAM's real rate limits, at which the roles take many minutes.
-	filler := start("300ms")
+	filler := start("500ms")
 	for i := range pools {
 		// A subnet has room for the tags of 48 clusters.
-		h.cp.Apply(b, hubPool(fmt.Sprint("ci", i), fmt.Sprintf("{size: %d, maxSize: %d, namespaces: [{name: team}], cluster: {subnets: [%s]}}",
+		h.cp.Apply(b, hubPool(fmt.Sprint("ci", i), fmt.Sprintf("{size: %d, maxSize: %d, maxConcurrent: 4, namespaces: [{name: team}], cluster: {subnets: [%s]}}",
 			each, each+5, strings.Join(h.box.AWS.AddVPC(), ", "))))
 	}
 	for n := range pools {

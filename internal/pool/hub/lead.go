@@ -117,8 +117,6 @@ func (s *Store) leadOnce(ctx context.Context, run func(context.Context) error) (
 }
 
 func (s *Store) newManager() (manager.Manager, error) {
-	// At the default poll these are Kubernetes' usual 15s, 10s and 2s. A lease counts whole seconds.
-	unit := max(s.Target.Retry.Poll, time.Second).Round(time.Second)
 	options := s.options
 	options.Cache = &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}
 	m, err := manager.New(s.config, manager.Options{
@@ -136,9 +134,6 @@ func (s *Store) newManager() (manager.Manager, error) {
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       s.Home,
 		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 new(3 * unit),
-		RenewDeadline:                 new(2 * unit),
-		RetryPeriod:                   new(2 * unit / 5),
 	})
 	if err != nil {
 		return nil, err
@@ -146,7 +141,7 @@ func (s *Store) newManager() (manager.Manager, error) {
 	return m, builder.ControllerManagedBy(m).For(&v1alpha1.ClusterClaim{}).WithOptions(controller.Options{
 		SkipNameValidation:      new(true),
 		MaxConcurrentReconciles: 8,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](unit/100, unit),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second),
 	}).Complete(reconcile.AsReconciler(m.GetClient(), releaser{s}))
 }
 
