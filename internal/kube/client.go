@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -65,6 +66,9 @@ type Client struct {
 	http   *http.Client
 	dialer *connrotation.Dialer
 	policy retry.Policy
+	// connected is whether a connection is likely to be open.
+	connected atomic.Bool
+	closed    atomic.Bool
 }
 
 // silence stops client-go from logging to stderr, which belongs to the
@@ -112,7 +116,7 @@ func Connect(t Target) (*Client, error) {
 	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: c.policy.Request}).DialContext)
 	transport, err := rest.HTTPWrappersForConfig(config, utilnet.SetTransportDefaults(&http.Transport{
 		Proxy:               config.Proxy,
-		DialContext:         c.dialer.DialContext,
+		DialContext:         c.dial,
 		TLSClientConfig:     tlsConfig,
 		MaxIdleConnsPerHost: 64,
 		DisableCompression:  config.DisableCompression,
@@ -134,18 +138,51 @@ func (t Target) tlsConfig(config *rest.Config) (*tls.Config, error) {
 	if len(t.CA) == 0 || t.loaded != nil {
 		return rest.TLSConfigFor(config)
 	}
+	roots, err := trusting(t.CA)
+	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, err
+}
+
+// rootsByCA spares each of a pool's many checks a copy of the system's roots.
+var rootsByCA sync.Map
+
+// trusting returns the system's roots and those in ca.
+func trusting(ca []byte) (*x509.CertPool, error) {
+	if roots, ok := rootsByCA.Load(string(ca)); ok {
+		return roots.(*x509.CertPool), nil
+	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err
 	}
-	if !roots.AppendCertsFromPEM(t.CA) {
+	if !roots.AppendCertsFromPEM(ca) {
 		return nil, errors.New("the cluster CA holds no PEM certificate")
 	}
-	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, nil
+	rootsByCA.Store(string(ca), roots)
+	return roots, nil
 }
 
-// Close drops the client's connections. It dials again if it is used again.
-func (c *Client) Close() { c.dialer.CloseAll() }
+// dial drops a connection that is made after Close, as net/http goes on
+// dialling for requests that no longer need it.
+func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := c.dialer.DialContext(ctx, network, address)
+	if err == nil && c.closed.Load() {
+		conn.Close()
+		return nil, net.ErrClosed
+	}
+	return conn, err
+}
+
+// hangUp drops the connections, so that the next request makes a new one.
+func (c *Client) hangUp() {
+	c.connected.Store(false)
+	c.dialer.CloseAll()
+}
+
+// Close ends the client.
+func (c *Client) Close() {
+	c.closed.Store(true)
+	c.hangUp()
+}
 
 // Read sends one GET and hands the reply's body to use. Both must end within
 // the policy's request deadline.

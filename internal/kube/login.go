@@ -61,7 +61,7 @@ func (c *Client) persist(ctx context.Context, waiting func(why string), try func
 			}
 		}
 		// The next try may do better at another address behind the same name.
-		c.Close()
+		c.hangUp()
 		return retry.Again(errors.New(last), retryAfter(err))
 	})
 }

@@ -84,14 +84,19 @@ func (c *Client) look(ctx context.Context, rule health.Rule) (view, error) {
 	if rule.Level == health.API {
 		return v, c.checkAdmin(ctx)
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	for path, needed := range map[string]bool{
 		nodesPath: rule.Level >= health.Nodes, operatorsPath: rule.Level >= health.Available, versionsPath: rule.NeedsVersion(),
 	} {
-		if needed {
-			into := &collection{objects: map[string]health.Object{}}
-			v[path] = into
+		if !needed {
+			continue
+		}
+		into := &collection{objects: map[string]health.Object{}}
+		// The first list goes alone, or each would dial a connection of its own.
+		if v[path] = into; c.connected.Swap(true) {
 			group.Go(func() error { return c.list(ctx, path, into) })
+		} else if err := c.list(ctx, path, into); err != nil {
+			return nil, err
 		}
 	}
 	return v, group.Wait()

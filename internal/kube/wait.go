@@ -174,7 +174,7 @@ func (w *waiter) judge(s health.Snapshot) {
 
 // lose records a failed request, and reports whether it is time to give up.
 func (w *waiter) lose(err error) bool {
-	w.Close()
+	w.hangUp()
 	w.judge(health.Snapshot{APIProblem: Reason(err)})
 	if !Refused(err) {
 		w.refusedSince = time.Time{}
