@@ -24,8 +24,12 @@ func (c *Client) Cluster(ctx context.Context, id string) (*Cluster, error) {
 // ClustersCalled returns, oldest first, the clusters of any owner that have one
 // of names as their name in OCM, their id or their NAME.
 func (c *Client) ClustersCalled(ctx context.Context, names ...string) ([]*Cluster, error) {
-	in := quoteAll(names)
-	return c.search(ctx, fmt.Sprintf("name in %s or id in %s or properties.%s in %s", in, in, spec.KeyName, in))
+	search := fmt.Sprintf("name in %s or id in %[1]s", quoteAll(names))
+	// Properties are not columns, and OCM's own clients only compare them with = and like.
+	for _, name := range names {
+		search += " or properties." + spec.KeyName + " = " + quote(name)
+	}
+	return c.search(ctx, search)
 }
 
 // Clusters returns our clusters, oldest first.
@@ -62,15 +66,18 @@ func (c *Client) search(ctx context.Context, search string) ([]*Cluster, error) 
 // IdentityInUse reports whether any cluster that this login can see uses the
 // identity's issuer, if that is known, or its roles.
 func (c *Client) IdentityInUse(ctx context.Context, id spec.Identity) (bool, error) {
-	search := "aws.sts.operator_iam_roles.role_arn like " + quote("%/"+id.RolePrefix+"-%")
+	// Each is sent alone, as the rosa CLI sends it: the first reaches into a list.
+	searches := []string{"aws.sts.operator_iam_roles.role_arn like " + quote("%/"+id.RolePrefix+"-%")}
 	if id.IssuerURL != "" {
-		search += " or aws.sts.oidc_endpoint_url = " + quote(id.IssuerURL)
+		searches = append(searches, "aws.sts.oidc_endpoint_url = "+quote(id.IssuerURL))
 	}
-	p, err := getPage[Link](ctx, c, clustersAPI+"/clusters", url.Values{"search": {search}}, 1, 1)
-	if err != nil {
-		return true, err
+	for _, search := range searches {
+		p, err := getPage[Link](ctx, c, clustersAPI+"/clusters", url.Values{"search": {search}}, 1, 1)
+		if err != nil || *p.Total > 0 || len(p.Items) > 0 {
+			return true, err
+		}
 	}
-	return *p.Total > 0 || len(p.Items) > 0, nil
+	return false, nil
 }
 
 // DeleteCluster starts an uninstall. It succeeds if one has begun, and returns

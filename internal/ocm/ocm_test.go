@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -201,5 +202,25 @@ func TestCredentialsNeverCrossANetworkInTheClear(t *testing.T) {
 		if err := checkEndpoint("OCM_URL", raw); (err == nil) != ok {
 			t.Errorf("%s: %v", raw, err)
 		}
+	}
+}
+
+func TestSearchesTakeTheFormsOfRedHatsOwnClients(t *testing.T) {
+	var sent []string
+	c := serve(bearer, func(w http.ResponseWriter, r *http.Request) {
+		sent = append(sent, strings.TrimSpace(r.FormValue("search")+" "+r.FormValue("orderBy")))
+		fmt.Fprint(w, `{"total":0}`)
+	})
+	_, calledErr := c.ClustersCalled(t.Context(), "a", "b")
+	inUse, useErr := c.IdentityInUse(t.Context(), spec.Identity{RolePrefix: "a-1", IssuerURL: "https://issuer"})
+	_, recentErr := c.RecentSubscriptions(t.Context(), []string{"a"})
+	want := []string{
+		"name in ('a', 'b') or id in ('a', 'b') or properties.rosebed_name = 'a' or properties.rosebed_name = 'b'",
+		"aws.sts.operator_iam_roles.role_arn like '%/a-1-%'",
+		"aws.sts.oidc_endpoint_url = 'https://issuer'",
+		"display_name in ('a') created_at desc",
+	}
+	if err := errors.Join(calledErr, useErr, recentErr); err != nil || inUse || !slices.Equal(sent, want) {
+		t.Errorf("sent %q; in use: %t; %v", sent, inUse, err)
 	}
 }

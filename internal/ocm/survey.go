@@ -32,7 +32,9 @@ func (c *Client) ClustersByID(ctx context.Context, ids []string) ([]*Cluster, er
 func (c *Client) RecentSubscriptions(ctx context.Context, clusterNames []string) ([]Subscription, error) {
 	var all []Subscription
 	for batch := range slices.Chunk(clusterNames, searchBatch) {
-		query := url.Values{"search": {"display_name in " + quoteAll(batch)}, "order": {"created_at desc"}}
+		// The documents call it order, and Red Hat's own tools send this service orderBy.
+		const newestFirst = "created_at desc"
+		query := url.Values{"search": {"display_name in " + quoteAll(batch)}, "order": {newestFirst}, "orderBy": {newestFirst}}
 		p, err := getPage[Subscription](ctx, c, accountsAPI+"/subscriptions", query, 1, pageSize)
 		if err != nil {
 			return nil, err

@@ -20,13 +20,14 @@ import (
 	"github.com/rosebed/rosebed/internal/testbed"
 )
 
-// undocumented are the query parameters that the rosa CLI relies on and the
+// undocumented are the query parameters that Red Hat's tools rely on and the
 // documents lack, by the end of their path.
 var undocumented = map[string][]string{
 	"/versions":                {"product"},
 	"/sts_credential_requests": {"is_hypershift"},
 	"/quota_cost":              {"fetchCloudAccounts"},
 	"/clusters":                {"dryRun"},
+	"/subscriptions":           {"orderBy"},
 }
 
 // correct changes the documents where they are known to differ from the service.
