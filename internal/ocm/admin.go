@@ -72,9 +72,13 @@ func (c *Client) ensureUser(ctx context.Context, id, name, password string) (wro
 	i := slices.IndexFunc(providers, func(p provider) bool { return p.Type == htpasswdType && p.Name == AdminName })
 	if i >= 0 {
 		path += "/" + url.PathEscape(providers[i].ID) + "/htpasswd_users"
-		users, err := sublist[User](ctx, c, path)
-		if err != nil || slices.ContainsFunc(users, func(u User) bool { return u.Name == name }) {
+		// As for the rosa CLI, this list takes no size, and a 404 means no users.
+		var users page[User]
+		if err := c.get(ctx, path, nil, &users); err != nil && !IsNotFound(err) {
 			return false, err
+		}
+		if slices.ContainsFunc(users.Items, func(u User) bool { return u.Name == name }) {
+			return false, nil
 		}
 	}
 

@@ -224,3 +224,17 @@ func TestSearchesTakeTheFormsOfRedHatsOwnClients(t *testing.T) {
 		t.Errorf("sent %q; in use: %t; %v", sent, inUse, err)
 	}
 }
+
+func TestAUserIsAddedToAProviderWhoseListIsMissing(t *testing.T) {
+	c := serve(bearer, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/identity_providers"):
+			fmt.Fprint(w, `{"items":[{"id":"p","name":"cluster-admin","type":"HTPasswdIdentityProvider"}]}`)
+		case r.Method == http.MethodGet:
+			refuse(w, 404, "not found")
+		}
+	})
+	if added, err := c.EnsureAdmin(t.Context(), "id", "me", "password"); !added || err != nil {
+		t.Errorf("added: %t, %v", added, err)
+	}
+}
