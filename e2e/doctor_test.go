@@ -70,7 +70,9 @@ func TestDoctorReportsEveryProblemAtOnce(t *testing.T) {
 	subnets := a.Subnets()
 	a.OCM.SetBilling(false)
 	a.AWS.RemoveRole(awssim.AccountRoles[1].Name(awssim.AccountRolePrefix))
-	a.AWS.UntagSubnet(subnets[3], "kubernetes.io/role/elb")
+	for _, public := range subnets[3:] {
+		a.AWS.UntagSubnet(public, "kubernetes.io/role/elb")
+	}
 	a.AWS.FillSubnetTags(subnets[0])
 	for _, quota := range []awssim.Quota{awssim.QuotaRoles, awssim.QuotaProviders, awssim.QuotaVCPUs, awssim.QuotaNLBs, awssim.QuotaClassicBalancers} {
 		a.AWS.SetQuota(quota, 1)
@@ -117,4 +119,11 @@ func TestDoctorWithoutCredentials(t *testing.T) {
 	if n := strings.Count(r.Stdout, "\nok "); n > 1 {
 		t.Errorf("%d checks pass with no account:\n%s", n, r.Stdout)
 	}
+}
+
+func TestDoctorOnlyWarnsOfOneUntaggedSubnet(t *testing.T) {
+	t.Parallel()
+	a := newReapAccount(t, sandbox.Options{})
+	a.AWS.UntagSubnet(a.Subnets()[3], "kubernetes.io/role/elb")
+	doctorFinds(t, a.Machine, 0, []string{"subnets warning"})
 }

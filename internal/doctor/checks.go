@@ -253,6 +253,18 @@ func (e *exam) subnets(context.Context) (Check, error) {
 			return Check{}, fail.Permanent(errors.Join(others...))
 		}
 	}
+	var untagged []string
+	for _, subnet := range n.Subnets {
+		if key := preflight.MissingRoleTag(subnet); key != "" {
+			untagged = append(untagged, subnet.ID+" lacks the tag "+key)
+		}
+	}
+	if len(untagged) > 0 {
+		return Check{
+			Status: Warning, Detail: strings.Join(untagged, "; "),
+			Remedy: "Add each with the value 1, by `aws ec2 create-tags`, so that load balancers can use those subnets.",
+		}, nil
+	}
 	private := privateCount(n.Subnets)
 	return okf("%d private and %d public, in %s, for %s", private, len(n.Subnets)-private,
 		strings.Join(n.Zones, ", "), text.Count(n.Replicas, "worker"))

@@ -49,8 +49,9 @@ func judgeNetwork(subnets []aws.Subnet, s spec.Cluster) (Network, error) {
 	machines, _ := netip.ParsePrefix(s.MachineCIDR) // Validate has read it.
 
 	n := Network{Subnets: subnets}
-	privateIn := map[string]string{}
 	private := 0
+	// balancers are the subnets that can hold the cluster's own load balancer.
+	var balancers []aws.Subnet
 	for _, subnet := range subnets {
 		n.Zones = append(n.Zones, subnet.Zone)
 		if subnet.VPC != subnets[0].VPC {
@@ -62,19 +63,16 @@ func judgeNetwork(subnets []aws.Subnet, s spec.Cluster) (Network, error) {
 		if len(subnet.Tags) >= MaxSubnetTags {
 			bad("%s has %d tags, AWS's limit, and each cluster adds one: %w; run `rosebed reap`", subnet.ID, len(subnet.Tags), fail.ErrNoRoom)
 		}
-		roleTag := "kubernetes.io/role/elb"
+		// Whether two may share a zone depends on the patch version, so OCM decides that.
 		if !subnet.Public {
-			roleTag = "kubernetes.io/role/internal-elb"
-			if other, taken := privateIn[subnet.Zone]; taken {
-				bad("%s and %s are both private and in %s; give one for each zone", other, subnet.ID, subnet.Zone)
-			}
-			privateIn[subnet.Zone] = subnet.ID
 			private++
 		}
-		// Only the subnets that hold the cluster's own load balancer must be tagged.
-		if _, tagged := subnet.Tags[roleTag]; !tagged && subnet.Public != spec.On(s.Private) {
-			bad("%s lacks the tag %s; add it with `aws ec2 create-tags --resources %[1]s --tags Key=%[2]s,Value=1`", subnet.ID, roleTag)
+		if subnet.Public != spec.On(s.Private) {
+			balancers = append(balancers, subnet)
 		}
+	}
+	if len(balancers) > 0 && !slices.ContainsFunc(balancers, func(subnet aws.Subnet) bool { return MissingRoleTag(subnet) == "" }) {
+		bad("%s lacks the tag %s; add it with `aws ec2 create-tags --resources %[1]s --tags Key=%[2]s,Value=1`", balancers[0].ID, MissingRoleTag(balancers[0]))
 	}
 	slices.Sort(n.Zones)
 	n.Zones = slices.Compact(n.Zones)
@@ -94,4 +92,17 @@ func judgeNetwork(subnets []aws.Subnet, s spec.Cluster) (Network, error) {
 		errs = append(errs, fmt.Errorf("replicas: %d is not a multiple of %d, the number of private subnets", n.Replicas, private))
 	}
 	return n, fail.Permanent(errors.Join(errs...))
+}
+
+// MissingRoleTag is the tag that would let load balancers use the subnet, or empty
+// if it has it. ROSA demands it of only one subnet.
+func MissingRoleTag(subnet aws.Subnet) string {
+	key := "kubernetes.io/role/internal-elb"
+	if subnet.Public {
+		key = "kubernetes.io/role/elb"
+	}
+	if _, tagged := subnet.Tags[key]; tagged {
+		return ""
+	}
+	return key
 }

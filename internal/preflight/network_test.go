@@ -13,10 +13,14 @@ import (
 func TestSubnetRules(t *testing.T) {
 	type change func(subnets []aws.Subnet, s *spec.Cluster) []aws.Subnet
 	for want, mutate := range map[string]change{
-		"":                        func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet { return n },
+		// ROSA takes private subnets that share a zone, and untagged ones beside a tagged one.
+		"": func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet {
+			untagged := n[2]
+			n[1].Zone, untagged.Zone, untagged.Tags = "a", "b", nil
+			return append(n, untagged)
+		},
 		"must share a VPC":        func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet { n[1].VPC = "vpc-2"; return n },
 		"outside machine-cidr":    func(n []aws.Subnet, s *spec.Cluster) []aws.Subnet { s.MachineCIDR = "10.1.0.0/16"; return n },
-		"one for each zone":       func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet { n[1].Zone = "a"; return n },
 		"lacks the tag":           func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet { n[2].Tags = nil; return n },
 		"none is public":          func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet { return n[:2] },
 		"at least one private":    func(n []aws.Subnet, _ *spec.Cluster) []aws.Subnet { return n[2:] },
