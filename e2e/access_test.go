@@ -11,3 +11,10 @@ func TestAdminRightsAreGrantedEvenIfTheLoginWorksFirst(t *testing.T) {
 	w.fault("POST /clusters/{id}/groups/*=503,count=1,retry-after=2s")
 	w.elsewhere().OK("kubeconfig", "ci")
 }
+
+func TestARefusalToShowTheAdminFailsNoInstall(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t, "GET /clusters/{id}/identity_providers=deny")
+	w.wantHealthy(w.up("ci").Kubeconfig)
+	w.elsewhere().Run("kubeconfig", "ci").Expect(2, "add the user")
+}

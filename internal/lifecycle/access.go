@@ -101,6 +101,10 @@ func (m *Manager) ensureAdmin(ctx context.Context, c *ocm.Cluster, access Access
 		switch {
 		case err == nil && added:
 			m.Report.Sendf(c.Marks().Name, timeline.KindStep, "added the user %s", access.User)
+		case fail.IsPermanent(err) && !added && access.User == ocm.AdminName:
+			// The create call asked for this user, so the login may work all the same.
+			m.Report.Sendf(c.Marks().Name, timeline.KindWarning, "could not verify the user %s: %v", access.User, err)
+			return
 		case fail.IsPermanent(err):
 			stop(fmt.Errorf("add the user %s: %w", access.User, err))
 		}
