@@ -75,8 +75,14 @@ func (a *attempt) adopt(ctx context.Context, c *ocm.Cluster) error {
 		a.say(timeline.KindWarning, "the cluster had expired; it now expires at %s", changes[spec.KeyExpires])
 	}
 	if len(changes) > 0 {
-		var err error
-		if c, err = a.OCM.SetProperties(ctx, c.ID, changes); err != nil {
+		switch changed, err := a.OCM.SetProperties(ctx, c.ID, changes); {
+		case err == nil:
+			c = changed
+		case fail.IsPermanent(err) && !running(c) && !marks.Expired(time.Now()):
+			// Nothing says that OCM takes edits in every state. Unrecorded, the worst
+			// is that the creator's rollback ends this wait.
+			a.say(timeline.KindWarning, "could not record the adoption: %v", err)
+		default:
 			return fmt.Errorf("adopt %s: %w", name, err)
 		}
 	}
