@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"context"
 	"github.com/rosebed/rosebed/internal/sandbox"
+	"sync/atomic"
 	"testing"
 )
 
@@ -25,4 +27,31 @@ func TestAdoptionGoesOnIfOCMTakesNoEditsDuringAnInstall(t *testing.T) {
 	w := newWorld(t, sandbox.Options{Scenario: "stuck-install", Faults: []string{"PATCH /clusters/{id}=400"}})
 	w.up("ci", "--ready", "none")
 	w.OK("up", "ci", "--ready", "none").Expect(0, "could not record the adoption")
+}
+
+func TestAnOutageOfOCMWithholdsNoHealthyCluster(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t, "PATCH /clusters/{id}=503")
+	w.OK("up", "ci", "--retry-for", "1h", "--request-timeout", "3s").Expect(0, "could not record the hand-over")
+}
+
+func TestAClusterThatIsBeingDeletedIsNotHandedOver(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sandbox.Options{Scenario: "stuck-uninstall"})
+	// The deletion comes after the last poll, while the hand-over is being recorded.
+	reached, deleted := make(chan struct{}), make(chan struct{})
+	var struck atomic.Bool
+	w.box.SetHook(func(_ context.Context, call sandbox.Call) sandbox.Action {
+		if !call.Is("PATCH /clusters/{id}") || struck.Swap(true) {
+			return sandbox.Pass
+		}
+		close(reached)
+		<-deleted
+		return sandbox.Throttle
+	})
+	up := w.Start("up", "ci", "--ready", "api", "--no-wait")
+	<-reached
+	w.elsewhere().Run("down", "ci", "--no-wait")
+	close(deleted)
+	up.Wait().Expect(1, "someone else is deleting")
 }

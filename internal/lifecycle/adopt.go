@@ -100,12 +100,18 @@ func (a *attempt) expiry() time.Time {
 
 // markHandedOver records that c's credentials are out, so that no later `up`
 // replaces it. An outage of OCM should not withhold a healthy cluster for long,
-// so failing to record it is only a warning.
+// so failing to record it is only a warning. It fails if c is being deleted.
 func (m *Manager) markHandedOver(ctx context.Context, c *ocm.Cluster) error {
 	if c.Marks().HandedOver {
 		return nil
 	}
-	_, err := m.OCM.SetProperties(ctx, c.ID, map[string]string{spec.KeyHandedOver: spec.Timestamp(time.Now())})
+	brief, cancel := context.WithTimeout(ctx, m.Retry.Request)
+	defer cancel()
+	latest, err := m.OCM.SetProperties(brief, c.ID, map[string]string{spec.KeyHandedOver: spec.Timestamp(time.Now())})
+	// The state is from before the write, and so is known even if that was refused.
+	if latest.State == ocm.StateUninstalling {
+		return doom(latest)
+	}
 	if err != nil && ctx.Err() == nil {
 		m.Report.Sendf(c.Marks().Name, timeline.KindWarning, "could not record the hand-over: %v", err)
 	}
