@@ -4,6 +4,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rosebed/rosebed/internal/sandbox"
 	"github.com/rosebed/rosebed/internal/sandbox/ocmsim"
@@ -111,4 +112,18 @@ func TestAStuckUninstallKeepsItsRoles(t *testing.T) {
 	down := w.Start("down", "ci").Await("is gone")
 	testbed.Eventually(t, "the second cluster's roles to go", func() bool { return w.count("role") == 8 })
 	down.Signal(syscall.SIGTERM).Wait().Expect(143)
+}
+
+func TestAnAdoptersReplacementIsLikeTheClusterThatFailed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sandbox.Options{Scenario: "install-error,quick", Speed: 5000})
+	settings := []string{"ci", "--ready", "none", "--version", "4.17", "--machine-type", "m5.2xlarge", "--replicas", "6", "--tags", "team=qe"}
+	first := w.up(append(settings, "--ttl", "12h")...)
+	second := upOn(w.elsewhere(), "ci")
+	if second.ID == first.ID || second.Version != first.Version || time.Until(second.ExpiresAt) < 11*time.Hour {
+		t.Errorf("%+v replaced %+v", second, first)
+	}
+	w.up(settings...) // Adoption refuses a cluster with other settings.
+	w.OK("down", "ci")
+	w.wantEmpty()
 }

@@ -138,7 +138,7 @@ func (m *Manager) Up(ctx context.Context, req Request) (*Result, error) {
 			condemnErr := a.condemn(timed)
 			if condemnErr == nil {
 				a.say(timeline.KindStep, "replacing the cluster: attempt %d of %d", n+1, req.Attempts)
-				generation = a.generation + 1
+				req, generation = a.successor(), a.generation+1
 				continue
 			}
 			err = errors.Join(err, condemnErr)
@@ -149,6 +149,18 @@ func (m *Manager) Up(ctx context.Context, req Request) (*Result, error) {
 		}
 		return &a.result, err
 	}
+}
+
+// successor asks for the failed cluster's replacement. An adopter need not repeat
+// the creator's settings, so those that it leaves out are the failed cluster's.
+func (a *attempt) successor() Request {
+	req, c := a.req, a.result.Cluster
+	if a.result.Source == Adopted {
+		_, own := c.Identity()
+		req.Settings = req.Settings.Or(c.Settings().Again(own))
+		req.TTL = max(req.TTL, time.Until(c.Marks().Expires))
+	}
+	return req
 }
 
 func (a *attempt) run(ctx context.Context) error {

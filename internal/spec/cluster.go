@@ -145,15 +145,30 @@ func (c Cluster) Validate() error {
 	return errors.Join(append(errs, c.Or(Defaults).validateRanges()...)...)
 }
 
+// reservedTag reports whether the key is one that rosebed, AWS or OCM sets.
+func reservedTag(key string) bool {
+	return slices.ContainsFunc([]string{markPrefix, "aws:", "red-hat-", "kubernetes.io/cluster/", "api.openshift.com/"},
+		func(prefix string) bool { return strings.HasPrefix(strings.ToLower(key), prefix) })
+}
+
+// Again turns the settings that a cluster has into those that make its like: it
+// drops the tags that were added, and the identity if that was the cluster's own.
+func (c Cluster) Again(ownIdentity bool) Cluster {
+	c.AccountRolePrefix, c.Tags = "", maps.Clone(c.Tags)
+	maps.DeleteFunc(c.Tags, func(key, _ string) bool { return reservedTag(key) })
+	if ownIdentity {
+		c.OIDCConfigID, c.OperatorRolePrefix = "", ""
+	}
+	return c
+}
+
 func validateTags(tags map[string]string) (errs []error) {
 	if len(tags) > MaxTags {
 		errs = append(errs, fmt.Errorf("tags: %d are given, and at most %d fit beside rosebed's own", len(tags), MaxTags))
 	}
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		reserved := slices.ContainsFunc([]string{markPrefix, "aws:", "red-hat-", "kubernetes.io/cluster/", "api.openshift.com/"},
-			func(prefix string) bool { return strings.HasPrefix(strings.ToLower(key), prefix) })
 		switch value := tags[key]; {
-		case reserved:
+		case reservedTag(key):
 			errs = append(errs, fmt.Errorf("tags: the key %q is reserved", key))
 		case !tagPattern.MatchString(key) || len(key) > 128:
 			errs = append(errs, fmt.Errorf("tags: the key %q must be 1 to 128 %s", key, tagCharacters))
