@@ -127,3 +127,17 @@ func TestAnAdoptersReplacementIsLikeTheClusterThatFailed(t *testing.T) {
 	w.OK("down", "ci")
 	w.wantEmpty()
 }
+
+func TestAWaitingUpFollowsAnothersReplacement(t *testing.T) {
+	t.Parallel()
+	scenario := testbed.NewMachine(t).Write("stuck.yaml", "format: 1\nbase: stuck-install\nuninstall: [{at: 1000h, gone: true}]\n")
+	w := newWorld(t, sandbox.Options{Scenario: scenario + ",quick"})
+	creator := w.Start("up", "ci", "--install-timeout", "1h", "-o", "json").Await("cluster: ").Signal(syscall.SIGSTOP)
+	// The adopter gives the first cluster up at once, and leaves the second alone.
+	w.elsewhere().Run("up", "ci", "--install-timeout", "1ms", "--keep")
+	var up upResult
+	creator.Signal(syscall.SIGCONT).Wait().Expect(0, "has replaced the cluster").JSON(&up)
+	if live := w.live(); len(live) != 1 || live[0].ID != up.ID {
+		t.Fatalf("got %+v of %+v", up, live)
+	}
+}

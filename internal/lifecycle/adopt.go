@@ -8,6 +8,7 @@ import (
 
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/retry"
 	"github.com/rosebed/rosebed/internal/spec"
 	"github.com/rosebed/rosebed/internal/text"
 	"github.com/rosebed/rosebed/internal/timeline"
@@ -89,6 +90,26 @@ func (a *attempt) adopt(ctx context.Context, c *ocm.Cluster) error {
 	a.result.Cluster, a.result.Source = c, Adopted
 	a.generation = max(a.generation, spec.Generation(name, c.Name))
 	return nil
+}
+
+// replacedElsewhere reports whether a cluster that is being deleted has a
+// successor. Of two calls that wait for one cluster, the first to see it fail
+// replaces it, which takes a moment. After a `down`, no successor comes.
+func (a *attempt) replacedElsewhere(ctx context.Context) bool {
+	for tries := 1; !a.req.Fresh && a.req.Pool == ""; tries++ {
+		n, err := a.lookUp(ctx, a.req.Name)
+		if err != nil {
+			return false
+		}
+		if c := n.live(); c != nil && c.ID != a.result.Cluster.ID {
+			return true
+		}
+		shared := a.result.Source == Adopted || a.result.Cluster.Marks().Adopted
+		if !shared || tries == lagTries || retry.Sleep(ctx, a.Retry.Delay(tries)) != nil {
+			return false
+		}
+	}
+	return false
 }
 
 func (a *attempt) expiry() time.Time {

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -57,6 +58,8 @@ func describeState(c *ocm.Cluster) string {
 	return string(c.State)
 }
 
+var errDeleted = errors.New("someone else is deleting")
+
 // doom is the error for a state from which a cluster will not become ready.
 func doom(c *ocm.Cluster) error {
 	switch c.State {
@@ -64,7 +67,7 @@ func doom(c *ocm.Cluster) error {
 		status := c.Status
 		return blame(fmt.Errorf("OCM reports %s", describeState(c)), cause.Lookup(status.ErrorCode, cmp.Or(status.ErrorMessage, status.Description)))
 	case ocm.StateUninstalling:
-		return failure{error: fmt.Errorf("someone else is deleting the cluster %s", c.Name)}
+		return failure{error: fmt.Errorf("%w the cluster %s", errDeleted, c.Name)}
 	case ocm.StateHibernating, ocm.StatePoweringDown:
 		return failure{error: fail.Permanentf("the cluster %s is %s; resume it with `rosa resume cluster`", c.Name, c.State)}
 	}

@@ -123,6 +123,11 @@ func (m *Manager) Up(ctx context.Context, req Request) (*Result, error) {
 		if err == nil {
 			return &a.result, nil
 		}
+		if errors.Is(err, errDeleted) && a.replacedElsewhere(timed) {
+			a.say(timeline.KindStep, "another `up` has replaced the cluster %s", a.result.Cluster.Name)
+			req, generation = a.successor(), a.generation+1
+			continue
+		}
 		if cause := context.Cause(timed); cause != nil && !errors.Is(err, cause) {
 			err = fmt.Errorf("%w: %w", cause, err)
 		}
