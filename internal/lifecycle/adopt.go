@@ -50,7 +50,7 @@ func (a *attempt) yield(ctx context.Context) error {
 	} else if err := a.undoIdentity(ctx); err != nil {
 		return err
 	}
-	a.result, a.identity, a.sent = Result{}, spec.Identity{}, false
+	a.result, a.identity, a.sent, a.unanswered = Result{}, spec.Identity{}, false, false
 	return nil
 }
 

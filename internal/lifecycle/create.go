@@ -100,6 +100,7 @@ func (a *attempt) submit(ctx context.Context, body ocm.NewCluster) (c *ocm.Clust
 		a.sent = true
 		var createErr error
 		c, createErr = a.OCM.CreateCluster(late, body)
+		a.unanswered = a.unanswered || createErr != nil && !fail.IsPermanent(createErr)
 		switch {
 		case createErr == nil:
 			c.Properties = body.Properties

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rosebed/rosebed/internal/ocm"
+	"github.com/rosebed/rosebed/internal/retry"
 	"github.com/rosebed/rosebed/internal/spec"
 	"github.com/rosebed/rosebed/internal/timeline"
 )
@@ -112,11 +113,10 @@ func (a *attempt) undo(ctx context.Context) error {
 			c = latest
 		}
 	case a.sent:
-		n, err := a.lookUp(late, a.req.Name)
-		if err != nil {
+		var err error
+		if c, err = a.findOwn(late); err != nil {
 			return fmt.Errorf("look for the cluster: %w", err)
 		}
-		c = first(n.ours, a.made)
 	}
 
 	if c == nil {
@@ -127,6 +127,24 @@ func (a *attempt) undo(ctx context.Context) error {
 		return nil
 	}
 	return a.wrecks.add(ctx, c)
+}
+
+// findOwn returns the cluster that this attempt's create made, if it made one. OCM
+// checks the AWS account first, and may go on when the caller has left, so a
+// cluster whose create was not answered can appear later.
+func (a *attempt) findOwn(ctx context.Context) (*ocm.Cluster, error) {
+	for tries := 1; ; tries++ {
+		n, err := a.lookUp(ctx, a.req.Name)
+		if c := first(n.ours, a.made); c != nil || err != nil || !a.unanswered || tries == lagTries {
+			return c, err
+		}
+		if tries == 1 {
+			a.say(timeline.KindStep, "the create was not answered; waiting to see whether it took effect")
+		}
+		if err := retry.Sleep(ctx, a.Retry.Delay(tries)); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // undoIdentity is for an attempt that has no cluster.

@@ -99,8 +99,9 @@ type attempt struct {
 	generation int
 	// identity is what this attempt has begun to make, if it has an id.
 	identity spec.Identity
-	// sent means that a create call may have taken effect.
-	sent bool
+	// sent means that a create call may have taken effect, and unanswered that OCM
+	// may still be working on one.
+	sent, unanswered bool
 	// wrecks takes clusters to remove in the background.
 	wrecks *wrecks
 

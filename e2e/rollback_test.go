@@ -1,0 +1,30 @@
+package e2e
+
+import (
+	"context"
+	"syscall"
+	"testing"
+
+	"github.com/rosebed/rosebed/internal/sandbox"
+	"github.com/rosebed/rosebed/internal/testbed"
+)
+
+func TestACreateThatOutlastsTheSignalIsUndone(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	reached := make(chan struct{})
+	w.box.SetHook(func(ctx context.Context, call sandbox.Call) sandbox.Action {
+		if call.Is("POST /clusters") {
+			close(reached)
+			<-ctx.Done()
+			// The cluster appears once the rollback has looked for it in vain.
+			searches := w.box.Count("GET /clusters")
+			testbed.Eventually(t, "two searches", func() bool { return w.box.Count("GET /clusters") >= searches+2 })
+		}
+		return sandbox.Pass
+	})
+	up := w.Start("up", "ci", "--poll", "500ms")
+	<-reached
+	up.Signal(syscall.SIGTERM).Wait().Expect(143, "deleting the cluster")
+	w.wantEmpty()
+}
