@@ -28,3 +28,9 @@ func TestACreateThatOutlastsTheSignalIsUndone(t *testing.T) {
 	up.Signal(syscall.SIGTERM).Wait().Expect(143, "deleting the cluster")
 	w.wantEmpty()
 }
+
+func TestAfterASignalTheDeleteWaitsForNoRead(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t, "GET /clusters/{id}=503")
+	w.Start("up", "ci", "--retry-for", "1h", "--no-wait").Await("cluster: ").Signal(syscall.SIGTERM).Wait().Expect(143, "deleting the cluster")
+}

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/rosebed/rosebed/internal/ocm"
 	"github.com/rosebed/rosebed/internal/retry"
 	"github.com/rosebed/rosebed/internal/spec"
 	"github.com/rosebed/rosebed/internal/timeline"
 )
+
+// rereadLinger is how long a rollback's last look may put off the DELETE after a signal.
+const rereadLinger = 3 * time.Second
 
 // wrecks are the clusters that one Up has deleted. They are awaited and swept in
 // the background, so that a replacement starts at once.
@@ -82,7 +86,7 @@ func (a *attempt) condemn(ctx context.Context) error {
 
 // rollBack removes what the attempt made, under a deadline of its own, since the
 // end of the caller's may be why it failed.
-func (a *attempt) rollBack(keep bool) error {
+func (a *attempt) rollBack(caller context.Context, keep bool) error {
 	if keep {
 		// A pool removes its own failures.
 		if a.req.Pool == "" && (a.result.Cluster != nil || a.identity.OIDCConfigID != "") {
@@ -92,14 +96,14 @@ func (a *attempt) rollBack(keep bool) error {
 	}
 	ctx, cancel := a.withDownTimeout(a.wrecks.ctx)
 	defer cancel()
-	err := a.undo(ctx)
+	err := a.undo(ctx, caller)
 	if a.req.NoWait {
 		return err
 	}
 	return errors.Join(err, a.wrecks.wait())
 }
 
-func (a *attempt) undo(ctx context.Context) error {
+func (a *attempt) undo(ctx, caller context.Context) error {
 	late, cancel := linger(ctx, deleteLinger)
 	defer cancel()
 	c := a.result.Cluster
@@ -108,8 +112,11 @@ func (a *attempt) undo(ctx context.Context) error {
 		a.say(timeline.KindWarning, "this call did not make the cluster, so it is left; `rosebed down %s` removes it", a.req.Name)
 		return nil
 	case c != nil:
-		// The reread only looks for an adopter. If it fails, deleting is still right.
-		if latest, err := a.OCM.Cluster(late, c.ID); err == nil {
+		// The reread only looks for an adopter. If it fails, deleting is still right,
+		// and after a signal that cannot wait.
+		brief, cancel := linger(caller, rereadLinger)
+		defer cancel()
+		if latest, err := a.OCM.Cluster(brief, c.ID); err == nil {
 			c = latest
 		}
 	case a.sent:

@@ -150,7 +150,7 @@ func (m *Manager) Up(ctx context.Context, req Request) (*Result, error) {
 			err = errors.Join(err, condemnErr)
 		}
 		// The cleanup's error is only quoted: the failure alone decides the exit code.
-		if undoErr := a.rollBack(req.Keep || req.KeepFailed && a.result.Cluster != nil && ctx.Err() == nil); undoErr != nil {
+		if undoErr := a.rollBack(ctx, req.Keep || req.KeepFailed && a.result.Cluster != nil && ctx.Err() == nil); undoErr != nil {
 			err = fmt.Errorf("%w\nCleaning up failed too: %s\nRun `rosebed down %s` to finish it", err, undoErr.Error(), req.Name)
 		}
 		return &a.result, err
