@@ -4,6 +4,7 @@ import (
 	"context"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rosebed/rosebed/internal/sandbox"
 	"github.com/rosebed/rosebed/internal/testbed"
@@ -33,4 +34,24 @@ func TestAfterASignalTheDeleteWaitsForNoRead(t *testing.T) {
 	t.Parallel()
 	w := quickWorld(t, "GET /clusters/{id}=503")
 	w.Start("up", "ci", "--retry-for", "1h", "--no-wait").Await("cluster: ").Signal(syscall.SIGTERM).Wait().Expect(143, "deleting the cluster")
+}
+
+func TestDownSignalledDuringItsLoginStillDeletes(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	w.up("ci", "--ready", "none")
+	reached := make(chan struct{})
+	w.box.SetHook(func(_ context.Context, call sandbox.Call) sandbox.Action {
+		if call.Is("GET /current_account") {
+			close(reached)
+			time.Sleep(200 * time.Millisecond) // The signal finds the call in flight.
+		}
+		return sandbox.Pass
+	})
+	down := w.Start("down", "ci")
+	<-reached
+	down.Signal(syscall.SIGTERM).Wait()
+	if len(w.live()) != 0 {
+		t.Error("the cluster still bills")
+	}
 }

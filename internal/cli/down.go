@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"context"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/rosebed/rosebed/internal/config"
+	"github.com/rosebed/rosebed/internal/lifecycle"
 	"github.com/rosebed/rosebed/internal/spec"
 )
 
@@ -36,7 +40,7 @@ It needs no local state, and succeeds when there is nothing to remove.`,
 			if err != nil {
 				return err
 			}
-			src, err := a.openSource(cmd.Context(), s, name, false, a.progress())
+			src, err := a.openForRemoval(cmd.Context(), s, name)
 			if err != nil {
 				return err
 			}
@@ -52,6 +56,14 @@ It needs no local state, and succeeds when there is nothing to remove.`,
 	}
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, noWaitHelp)
 	return a.configure(a.withOutput(cmd), config.Account, claimSettings, config.Group{"down-timeout"})
+}
+
+// openForRemoval is openSource with a login that outlasts a signal for a moment,
+// so that a job that is cancelled just then still sends its DELETE.
+func (a *app) openForRemoval(ctx context.Context, s *config.Settings, name string) (source, error) {
+	late, cancel := lifecycle.Linger(ctx, 4*time.Second)
+	defer cancel()
+	return a.openSource(late, s, name, false, a.progress())
 }
 
 func describeRemoval(src source, name string, ids []string, noWait bool) (removal, string) {

@@ -189,7 +189,7 @@ func (t *tektonTask) deprovision(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	src, err := t.openSource(ctx, s, name, false, t.progress())
+	src, err := t.openForRemoval(ctx, s, name)
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (a *attempt) submit(ctx context.Context, body ocm.NewCluster) (c *ocm.Clust
 		body.Properties = a.Scope.Properties(spec.Marks{
 			Name: a.req.Name, Expires: a.expiry(), Attempt: a.id, RolePrefix: a.identity.RolePrefix, Pool: a.req.Pool,
 		})
-		late, cancel := linger(ctx, createLinger)
+		late, cancel := Linger(ctx, createLinger)
 		defer cancel()
 		a.sent = true
 		var createErr error

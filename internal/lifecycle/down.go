@@ -72,7 +72,7 @@ func (m *Manager) withDownTimeout(ctx context.Context) (context.Context, context
 // deleteAll deletes the clusters whose ids are known before it searches for more,
 // because OCM's search has been down for days while the rest worked.
 func (m *Manager) deleteAll(ctx context.Context, name string, known *ocm.Cluster, records []record) (doomed []dying, err error) {
-	ctx, cancel := linger(ctx, deleteLinger)
+	ctx, cancel := Linger(ctx, deleteLinger)
 	defer cancel()
 	handled := map[string]bool{}
 	var errs []error

@@ -30,7 +30,7 @@ type identityMaker struct {
 func (a *attempt) makeIdentity(ctx context.Context, plan *preflight.Plan) ([]ocm.OperatorRole, error) {
 	// No call is cut short for another's failure: a create that landed after the
 	// rollback had looked would be left behind.
-	late, cancel := linger(ctx, createLinger)
+	late, cancel := Linger(ctx, createLinger)
 	defer cancel()
 
 	maker := identityMaker{Manager: a.Manager}

@@ -147,9 +147,9 @@ func (m *Manager) choose(name string, live *ocm.Cluster, rest []*ocm.Cluster) (*
 	return rest[len(rest)-1], nil
 }
 
-// linger ends a while after ctx does. A call that creates or deletes runs under
+// Linger ends a while after ctx does. A call that creates or deletes runs under
 // it, so that a signal leaves no doubt about what took effect.
-func linger(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+func Linger(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(d, func() { cancel(context.Cause(ctx)) }) })
 	return late, func() {

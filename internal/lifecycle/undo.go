@@ -36,7 +36,7 @@ func (m *Manager) newWrecks(ctx context.Context) *wrecks {
 
 // add returns once OCM has accepted c's deletion.
 func (w *wrecks) add(ctx context.Context, c *ocm.Cluster) error {
-	late, cancel := linger(ctx, deleteLinger)
+	late, cancel := Linger(ctx, deleteLinger)
 	defer cancel()
 	d, err := w.m.delete(late, c)
 	if err != nil {
@@ -104,7 +104,7 @@ func (a *attempt) rollBack(caller context.Context, keep bool) error {
 }
 
 func (a *attempt) undo(ctx, caller context.Context) error {
-	late, cancel := linger(ctx, deleteLinger)
+	late, cancel := Linger(ctx, deleteLinger)
 	defer cancel()
 	c := a.result.Cluster
 	switch {
@@ -114,7 +114,7 @@ func (a *attempt) undo(ctx, caller context.Context) error {
 	case c != nil:
 		// The reread only looks for an adopter. If it fails, deleting is still right,
 		// and after a signal that cannot wait.
-		brief, cancel := linger(caller, rereadLinger)
+		brief, cancel := Linger(caller, rereadLinger)
 		defer cancel()
 		if latest, err := a.OCM.Cluster(brief, c.ID); err == nil {
 			c = latest
