@@ -118,3 +118,16 @@ func TestAnAdoptedClusterSurvivesItsCreatorsRollback(t *testing.T) {
 		t.Fatalf("clusters: %v", w.box.OCM.Clusters())
 	}
 }
+
+func TestRunsTeardownSparesALaterJobOfTheSameName(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	run := w.Start("run", "ci", "--", "sh", "-c", `echo started; while [ ! -e release ]; do sleep 0.05; done`).Await("started\n")
+	w.OK("down", "ci")
+	later := w.up("ci")
+	w.Write("release", "")
+	run.Wait().Expect(0)
+	if live := w.live(); len(live) != 1 || live[0].ID != later.ID || w.count("role") != 8 {
+		t.Fatalf("the account holds %v", w.box.Inventory())
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,7 +22,8 @@ const deleteLinger = 5 * time.Second
 type DownOptions struct {
 	// NoWait returns once OCM has accepted the deletion, and leaves the rest to reap.
 	NoWait bool
-	// Known is a cluster of the NAME that the caller holds, and may be nil.
+	// Known is a cluster of the NAME that the caller holds, and may be nil. What
+	// was made after it belongs to a later job, and is left alone.
 	Known *ocm.Cluster
 }
 
@@ -33,6 +35,9 @@ func (m *Manager) Down(ctx context.Context, name string, opts DownOptions) ([]*o
 	defer cancel()
 	sweeper, records := m.Sweeper(), m.records(name)
 	sweeper.Asked = time.Now()
+	if opts.Known != nil {
+		sweeper.Asked = opts.Known.Created
+	}
 	doomed, err := m.deleteAll(ctx, name, opts.Known, records)
 	clusters := make([]*ocm.Cluster, len(doomed))
 	for i, d := range doomed {
@@ -42,7 +47,9 @@ func (m *Manager) Down(ctx context.Context, name string, opts DownOptions) ([]*o
 		return clusters, err
 	}
 	for _, r := range records {
-		r.forget()
+		if opts.Known == nil || slices.ContainsFunc(clusters, func(c *ocm.Cluster) bool { return c.ID == r.ID }) {
+			r.forget()
+		}
 	}
 	if opts.NoWait && len(doomed) > 0 {
 		return clusters, nil
@@ -77,7 +84,8 @@ func (m *Manager) deleteAll(ctx context.Context, name string, known *ocm.Cluster
 	handled := map[string]bool{}
 	var errs []error
 	remove := func(c *ocm.Cluster) {
-		if !handled[c.ID] {
+		later := known != nil && c.ID != known.ID && c.State != ocm.StateUninstalling && !c.Created.Before(known.Created)
+		if !handled[c.ID] && !later {
 			handled[c.ID] = true
 			d, err := m.delete(ctx, c)
 			doomed, errs = append(doomed, d), append(errs, err)
