@@ -131,3 +131,13 @@ func TestRunsTeardownSparesALaterJobOfTheSameName(t *testing.T) {
 		t.Fatalf("the account holds %v", w.box.Inventory())
 	}
 }
+
+func TestRunRemovesAnAdoptedClusterThatFails(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sandbox.Options{Scenario: "install-error", Speed: 5000})
+	w.up("ci", "--ready", "none")
+	if r := w.Run("run", "ci", "--adopt", "--attempts", "1").Expect(125, "is removed"); strings.Contains(r.Stderr, "so it is left") {
+		t.Errorf("it also says that the cluster is left:\n%s", r.Stderr)
+	}
+	w.wantEmpty()
+}

@@ -33,6 +33,7 @@ func (d *direct) up(ctx context.Context, j job) (*handover, error) {
 	var delivered *handover
 	req := request(d.settings, j.name)
 	req.Fresh, req.Keep, req.KeepFailed, req.NoWait = j.fresh, j.keep, j.keepFailed, j.noWait
+	req.Attached = j.attached
 	req.Deliver = func(r *lifecycle.Result) error {
 		delivered = d.handover(r)
 		return j.deliver(delivered)

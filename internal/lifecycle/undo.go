@@ -79,7 +79,7 @@ func (a *attempt) condemn(ctx context.Context) error {
 		return err
 	}
 	if c.Marks().HandedOver {
-		return fmt.Errorf("the cluster was handed over before, so it is not replaced; `rosebed down %s` removes it", a.req.Name)
+		return errors.New("the cluster was handed over before, so it is not replaced")
 	}
 	return a.wrecks.add(ctx, c)
 }
@@ -89,7 +89,7 @@ func (a *attempt) condemn(ctx context.Context) error {
 func (a *attempt) rollBack(caller context.Context, keep bool) error {
 	if keep {
 		// A pool removes its own failures.
-		if a.req.Pool == "" && (a.result.Cluster != nil || a.identity.OIDCConfigID != "") {
+		if a.req.Pool == "" && !a.req.Attached && (a.result.Cluster != nil || a.identity.OIDCConfigID != "") {
 			a.say(timeline.KindWarning, "keeping what was made; `rosebed down %s` removes it", a.req.Name)
 		}
 		return nil
@@ -109,7 +109,9 @@ func (a *attempt) undo(ctx, caller context.Context) error {
 	c := a.result.Cluster
 	switch {
 	case a.result.Source == Adopted:
-		a.say(timeline.KindWarning, "this call did not make the cluster, so it is left; `rosebed down %s` removes it", a.req.Name)
+		if !a.req.Attached {
+			a.say(timeline.KindWarning, "this call did not make the cluster, so it is left; `rosebed down %s` removes it", a.req.Name)
+		}
 		return nil
 	case c != nil:
 		// The reread only looks for an adopter. If it fails, deleting is still right,

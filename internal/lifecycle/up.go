@@ -36,6 +36,9 @@ type Request struct {
 
 	// Fresh refuses a cluster that exists.
 	Fresh bool
+	// Attached means that the caller goes on to hold or remove a cluster that is
+	// left, and tells the user itself.
+	Attached bool
 	// Keep leaves what the last attempt made when it fails.
 	Keep bool
 	// KeepFailed is Keep for a cluster that failed, but not for one interrupted.
