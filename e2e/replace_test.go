@@ -141,3 +141,12 @@ func TestAWaitingUpFollowsAnothersReplacement(t *testing.T) {
 		t.Fatalf("got %+v of %+v", up, live)
 	}
 }
+
+func TestAMistypedOperatorBuysNoSecondCluster(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	w.Run("up", "ci", "--operators", "dns,consol", "--health-timeout", "10s").Expect(2, "none called consol")
+	if n := len(w.box.OCM.Clusters()); n != 1 {
+		t.Errorf("%d clusters were tried, want 1", n)
+	}
+}

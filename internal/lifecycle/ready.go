@@ -46,7 +46,27 @@ func (a *attempt) awaitHealth(parent context.Context) (health.Verdict, error) {
 	if a.result.Target.Token == "" && spec.On(c.Settings().Private) {
 		return verdict, failure{error: fail.Permanentf("%w\nThe cluster is private: run rosebed where its VPC can be reached", err)}
 	}
+	if verdict.NodesReady.Holds {
+		if unknown := a.unknownOperators(parent); len(unknown) > 0 {
+			return verdict, failure{error: fail.Permanentf("%w\noperators: this version has none called %s", err, strings.Join(unknown, ", "))}
+		}
+	}
 	return verdict, failure{err, true}
+}
+
+// unknownOperators are those asked for that a cluster with all its own lacks, and
+// that its replacement would lack too.
+func (a *attempt) unknownOperators(ctx context.Context) []string {
+	if len(a.req.Operators) == 0 {
+		return nil
+	}
+	snapshot, whole, err := kube.Probe(ctx, a.result.Target, health.Rule{Level: health.Available})
+	if err != nil || !whole.Ready() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(a.req.Operators), func(name string) bool {
+		return slices.ContainsFunc(snapshot.Operators, func(o health.Object) bool { return o.Name == name })
+	})
 }
 
 func (a *attempt) loginAndWait(ctx context.Context, c *ocm.Cluster) (health.Verdict, error) {
