@@ -60,7 +60,7 @@ func (m *Manager) Down(ctx context.Context, name string, opts DownOptions) ([]*o
 	for i, d := range doomed {
 		wg.Go(func() {
 			// Of several, one that sticks must not keep the others' leftovers.
-			if errs[i] = m.awaitGone(ctx, d); errs[i] == nil && len(doomed) > 1 {
+			if errs[i] = m.awaitGone(ctx, d, m.pause); errs[i] == nil && len(doomed) > 1 {
 				errs[i] = sweeper.Cluster(ctx, d.Cluster)
 			}
 		})
@@ -156,9 +156,9 @@ func (m *Manager) proveGone(ctx context.Context, c *ocm.Cluster) error {
 
 // awaitGone returns nil only once OCM has proved the cluster gone. Until then the
 // uninstall needs the cluster's roles.
-func (m *Manager) awaitGone(ctx context.Context, d dying) error {
+func (m *Manager) awaitGone(ctx context.Context, d dying, pause func(context.Context)) error {
 	o := observer{Manager: m, name: d.Marks().Name, id: d.ID}
-	for seen := false; d.uninstalling; _ = retry.Sleep(ctx, m.Retry.Poll) {
+	for seen := false; d.uninstalling; pause(ctx) {
 		c, err := o.read(ctx)
 		switch {
 		case ocm.IsNotFound(err):
@@ -175,6 +175,9 @@ func (m *Manager) awaitGone(ctx context.Context, d dying) error {
 	}
 	return nil
 }
+
+// pause is the time between two polls. The next read reports ctx's end.
+func (m *Manager) pause(ctx context.Context) { _ = retry.Sleep(ctx, m.Retry.Poll) }
 
 // stuck explains an uninstall that did not end, with the last line of its log.
 func (m *Manager) stuck(ctx context.Context, c *ocm.Cluster, err error) error {

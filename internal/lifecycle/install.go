@@ -11,7 +11,6 @@ import (
 	"github.com/rosebed/rosebed/internal/explain/cause"
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/ocm"
-	"github.com/rosebed/rosebed/internal/retry"
 	"github.com/rosebed/rosebed/internal/text"
 	"github.com/rosebed/rosebed/internal/timeline"
 )
@@ -114,6 +113,6 @@ func (a *attempt) awaitInstall(ctx context.Context) error {
 				return failure{fmt.Errorf("the install stalled: after %s the cluster is still %s", text.Duration(a.req.InstallTimeout), describeState(latest)), true}
 			}
 		}
-		_ = retry.Sleep(ctx, a.Retry.Poll) // The next read reports ctx's end.
+		a.pause(ctx)
 	}
 }

@@ -22,6 +22,8 @@ type wrecks struct {
 	m      *Manager
 	ctx    context.Context
 	cancel context.CancelFunc
+	// awaited is closed once the caller has nothing else to wait for.
+	awaited chan struct{}
 
 	wg   sync.WaitGroup
 	mu   sync.Mutex
@@ -29,7 +31,7 @@ type wrecks struct {
 }
 
 func (m *Manager) newWrecks(ctx context.Context) *wrecks {
-	w := &wrecks{m: m}
+	w := &wrecks{m: m, awaited: make(chan struct{})}
 	w.ctx, w.cancel = Detach(ctx, m.Abandon)
 	return w
 }
@@ -46,7 +48,7 @@ func (w *wrecks) add(ctx context.Context, c *ocm.Cluster) error {
 	w.wg.Go(func() {
 		ctx, cancel := w.m.withDownTimeout(w.ctx)
 		defer cancel()
-		err := w.m.awaitGone(ctx, d)
+		err := w.m.awaitGone(ctx, d, w.pause)
 		if err == nil {
 			err = w.m.Sweeper().Cluster(ctx, c)
 		}
@@ -57,7 +59,19 @@ func (w *wrecks) add(ctx context.Context, c *ocm.Cluster) error {
 	return nil
 }
 
+// pause is long while an install is being followed, which takes 18 of the 20
+// requests a minute that a waiting job allows itself.
+func (w *wrecks) pause(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(12 * w.m.Retry.Poll):
+	case <-w.awaited:
+		w.m.pause(ctx)
+	}
+}
+
 func (w *wrecks) wait() error {
+	close(w.awaited)
 	w.wg.Wait()
 	return errors.Join(w.errs...)
 }
