@@ -97,7 +97,7 @@ func LoadKubeconfig(path, context string) (Target, error) {
 	}
 	t, err := targetOf(config, context)
 	if err != nil {
-		return t, fail.Permanentf("kubeconfig %s: %w", strings.Join(rules.GetLoadingPrecedence(), ", "), err)
+		return t, fail.Permanentf("the kubeconfig %s %w", strings.Join(rules.GetLoadingPrecedence(), ", "), err)
 	}
 	return t, nil
 }
@@ -120,7 +120,10 @@ func ParseKubeconfig(data []byte) (Target, error) {
 		return Target{}, fail.Permanentf("kubeconfig: %w", err)
 	}
 	t, err := targetOf(config, "")
-	return Target{Server: t.Server, Token: t.Token, CA: t.CA}, fail.Permanent(err)
+	if err != nil {
+		return Target{}, fail.Permanentf("the kubeconfig %w", err)
+	}
+	return Target{Server: t.Server, Token: t.Token, CA: t.CA}, nil
 }
 
 func targetOf(config *api.Config, context string) (Target, error) {
@@ -134,8 +137,10 @@ func targetOf(config *api.Config, context string) (Target, error) {
 	}
 	chosen := clientcmd.NewNonInteractiveClientConfig(*config, context, &clientcmd.ConfigOverrides{}, nil)
 	loaded, err := chosen.ClientConfig()
-	if err != nil {
-		return Target{}, err
+	if clientcmd.IsEmptyConfig(err) {
+		return Target{}, errors.New("has no server for the cluster that its context names")
+	} else if err != nil {
+		return Target{}, fmt.Errorf("is unusable: %w", err)
 	}
 	namespace, _, err := chosen.Namespace()
 	redact.Add(loaded.BearerToken, loaded.Password)
