@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/rosebed/rosebed/internal/aws"
 	"github.com/rosebed/rosebed/internal/ocm"
 	"github.com/rosebed/rosebed/internal/spec"
@@ -43,8 +45,16 @@ func (f *facts) failed(doing string, err error) {
 	}
 }
 
+// surveys bounds those under way in this process. Each holds a listing of the
+// whole account, and a pool may be deleting a hundred clusters at once.
+var surveys = semaphore.NewWeighted(4)
+
 // Plan surveys the account and says what may go. It changes nothing.
 func (s *Sweeper) Plan(ctx context.Context, o Options) Plan {
+	// Once ctx has ended, the listings fail and say so.
+	if surveys.Acquire(ctx, 1) == nil {
+		defer surveys.Release(1)
+	}
 	f := s.newFacts()
 	query := aws.Query{TagKeys: slices.AppendSeq([]string{clusterTagPrefix + "*", idTag, spec.KeyName}, maps.Keys(o.Also.Tags))}
 	scans := &regionScans{started: map[string]bool{"": true}, list: func(region string) ([]aws.Resource, error) {
