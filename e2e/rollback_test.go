@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -54,4 +55,11 @@ func TestDownSignalledDuringItsLoginStillDeletes(t *testing.T) {
 	if len(w.live()) != 0 {
 		t.Error("the cluster still bills")
 	}
+}
+
+func TestRolesGoEvenIfSubscriptionsCannotBeRead(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t, "GET /subscriptions=deny")
+	w.OK("run", "--", "true").Expect(0, "reading subscriptions")
+	w.wantEmpty()
 }

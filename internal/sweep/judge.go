@@ -318,7 +318,8 @@ func (j *judgement) identity(id identity, unlisted []ocm.Subscription) {
 			status, proof = Waiting, mayLive(sub.ClusterID)
 		}
 	}
-	if status == Due && j.err != nil {
+	// A cluster that was seen to go needs no subscription to lead to its leftovers.
+	if status == Due && j.err != nil && (id.cluster == "" || j.missed) {
 		status, proof = Waiting, "a listing failed, and it points to what that may have missed"
 	}
 	remains := j.of(id.Name)

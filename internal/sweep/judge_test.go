@@ -86,6 +86,7 @@ func TestJudgeOnRandomAccounts(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		f := (&Sweeper{Scope: testScope, Login: "login"}).newFacts()
 		f.err = pick(r, nil, nil, errors.New("a listing failed"))
+		f.missed = f.err != nil
 		o, truths := Options{Name: pick(r, "", "", "ci"), Grace: pick(r, 0, time.Hour)}, map[string]truth{}
 		for n := range 1 + r.IntN(6) {
 			addLife(r, n, f, &o, truths)

@@ -33,6 +33,8 @@ type facts struct {
 	subscriptions map[string]ocm.Subscription
 	// err holds the listings that failed.
 	err error
+	// missed means that the listing of resources is among them.
+	missed bool
 }
 
 func (s *Sweeper) newFacts() *facts {
@@ -84,6 +86,7 @@ func (s *Sweeper) Plan(ctx context.Context, o Options) Plan {
 		}
 	}
 	f.resources, err = scans.wait()
+	f.missed = err != nil
 	f.failed("looking for leftovers", err)
 
 	subscriptions, err := s.OCM.Subscriptions(ctx, f.unaccounted(o)...)

@@ -80,7 +80,7 @@ func (s *Sweeper) Cluster(ctx context.Context, dead *ocm.Cluster) error {
 			f.resources = append(f.resources, r)
 		}
 	}
-	f.err = err
+	f.err, f.missed = err, err != nil
 	s.addSeen(f, o.Seen)
 	return s.finish(ctx, judge(f, o, time.Now()))
 }
