@@ -63,3 +63,16 @@ func TestRolesGoEvenIfSubscriptionsCannotBeRead(t *testing.T) {
 	w.OK("run", "--", "true").Expect(0, "reading subscriptions")
 	w.wantEmpty()
 }
+
+func TestDownReportsEachConfigOnce(t *testing.T) {
+	t.Parallel()
+	scenario := testbed.NewMachine(t).Write("slow.yaml", "format: 1\nbase: quick\nuninstall: [{at: 1h, gone: true}]\n")
+	w := newWorld(t, sandbox.Options{Scenario: scenario + ",quick"})
+	w.up("ci", "--ready", "none")
+	w.OK("down", "ci", "--no-wait")
+	w.up("ci", "--ready", "none")
+	if r := w.OK("down", "ci"); strings.Count(r.Stderr, "OIDC config") > 2 {
+		t.Errorf("there were two configs:\n%s", r.Stderr)
+	}
+	w.wantEmpty()
+}

@@ -59,13 +59,9 @@ func (c *Client) OIDCConfigs(ctx context.Context) ([]OIDCConfig, error) {
 	return list[OIDCConfig](ctx, c, oidcConfigs, nil)
 }
 
-// DeleteOIDCConfig succeeds if the config is gone.
+// DeleteOIDCConfig returns OCM's 404 if the config was already gone.
 func (c *Client) DeleteOIDCConfig(ctx context.Context, id string) error {
-	err := c.do(ctx, call{method: http.MethodDelete, path: oidcConfigs + "/" + url.PathEscape(id)})
-	if IsNotFound(err) {
-		return nil
-	}
-	return err
+	return c.do(ctx, call{method: http.MethodDelete, path: oidcConfigs + "/" + url.PathEscape(id)})
 }
 
 // Thumbprint is that of the issuer's certificate, for the IAM provider.

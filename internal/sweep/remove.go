@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rosebed/rosebed/internal/aws"
+	"github.com/rosebed/rosebed/internal/ocm"
 	"github.com/rosebed/rosebed/internal/retry"
 	"github.com/rosebed/rosebed/internal/text"
 	"github.com/rosebed/rosebed/internal/timeline"
@@ -133,7 +134,13 @@ func (s *Sweeper) removeIdentity(ctx context.Context, id *doomedIdentity) error 
 		return remove()
 	}
 	parts := id.items()
-	if err := eachDue(parts, KindConfig, func(config *Item) error { return s.OCM.DeleteOIDCConfig(ctx, config.ID) }); err != nil {
+	if err := eachDue(parts, KindConfig, func(config *Item) error {
+		err := s.OCM.DeleteOIDCConfig(ctx, config.ID)
+		if ocm.IsNotFound(err) {
+			return errAbsent
+		}
+		return err
+	}); err != nil {
 		return err
 	}
 	if err := eachDue(parts, KindProvider, func(item *Item) error {
