@@ -76,3 +76,12 @@ func TestDownReportsEachConfigOnce(t *testing.T) {
 	}
 	w.wantEmpty()
 }
+
+func TestOneRefusalIsNotRepeatedForEachRole(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t, "iam:DeleteRole=deny")
+	w.up("ci", "--ready", "none")
+	if r := w.Run("down", "ci"); r.Code == 0 || strings.Count(r.Stderr, "Allow iam:DeleteRole") != 1 || !strings.Contains(r.Stderr, "7 more") {
+		t.Errorf("exit %d:\n%s", r.Code, r.Stderr)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -98,7 +99,12 @@ func eachDue(items []*Item, kind string, remove func(*Item) error) error {
 			return nil
 		})
 	}
-	return errors.Join(append(errs, g.Wait())...)
+	_ = g.Wait() // Each item has its own error.
+	// Things of one kind mostly fail for one reason, which is said once.
+	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) > 1 {
+		return fmt.Errorf("%w\n%d more of that kind could not be deleted either", errs[0], len(errs)-1)
+	}
+	return errors.Join(errs...)
 }
 
 func (s *Sweeper) removeIdentity(ctx context.Context, id *doomedIdentity) error {
