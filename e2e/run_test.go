@@ -141,3 +141,9 @@ func TestRunRemovesAnAdoptedClusterThatFails(t *testing.T) {
 	}
 	w.wantEmpty()
 }
+
+func TestAHoldIsCutToMaxTTL(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	w.Run("run", "ci", "--keep-on-failure", "72h", "--", "false").Expect(1, "(in 71h")
+}

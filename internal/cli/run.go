@@ -175,6 +175,10 @@ func (r *jobRun) tearDown(ctx context.Context, h *handover) (err error) {
 
 // hold keeps a failed job's cluster, and says how to reach it.
 func (r *jobRun) hold(ctx context.Context, h *handover, d time.Duration) {
+	if h.ocm != nil {
+		// max-ttl counts from the creation, and the calls below take a moment too.
+		d = min(d, time.Until(h.since.Add(r.settings.MaxTTL-r.settings.MaxTTL/1000)))
+	}
 	expires, err := r.source.extend(ctx, r.name, d)
 	if err != nil {
 		expires = h.ExpiresAt
