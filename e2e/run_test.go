@@ -147,3 +147,11 @@ func TestAHoldIsCutToMaxTTL(t *testing.T) {
 	w := quickWorld(t)
 	w.Run("run", "ci", "--keep-on-failure", "72h", "--", "false").Expect(1, "(in 71h")
 }
+
+func TestAHeldFailedInstallComesWithAdviceThatWorks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sandbox.Options{Scenario: "install-error", Speed: 5000})
+	w.Run("run", "ci", "--attempts", "1", "--keep-on-failure", "1h").Expect(125, "rosebed logs ci")
+	w.Run("kubeconfig", "ci").Expect(1, "rosebed logs ci")
+	w.OK("logs", "ci").Expect(0, "quorum")
+}

@@ -184,13 +184,17 @@ func (r *jobRun) hold(ctx context.Context, h *handover, d time.Duration) {
 		expires = h.ExpiresAt
 		r.complain(fmt.Errorf("the expiry was not moved: %w", err))
 	}
+	reach := "export KUBECONFIG=$(rosebed kubeconfig " + r.name + ")"
+	if h.access.Target.Token == "" {
+		reach = "rosebed describe " + r.name + "; rosebed logs " + r.name
+	}
 	r.pause()
 	fmt.Fprintf(r.stderr, `
-The cluster is kept until %s. To reach it, and to remove it sooner:
-  export KUBECONFIG=$(rosebed kubeconfig %s)
-  rosebed down %[2]s
+The cluster is kept until %s. To look at it, and to remove it sooner:
+  %s
+  rosebed down %s
 
-`, expiry(expires), r.name)
+`, expiry(expires), reach, r.name)
 }
 
 // healthReport is the result of `run` without a command.

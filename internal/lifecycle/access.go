@@ -28,7 +28,11 @@ func newPassword() string {
 // machine that has none adds a user of its own, which takes about a minute.
 func (m *Manager) Inspect(ctx context.Context, c *ocm.Cluster) (Access, error) {
 	if !running(c) || c.API.URL == "" {
-		return Access{}, fmt.Errorf("the cluster %s is %s, so it cannot be logged in to; `rosebed up %[1]s` waits for it", c.Marks().Name, describeState(c))
+		advice := "`rosebed up %[1]s` waits for it"
+		if doom(c) != nil {
+			advice = "`rosebed logs %[1]s` shows what happened"
+		}
+		return Access{}, fmt.Errorf("the cluster %s cannot be logged in to, as its state is %s; "+advice, c.Marks().Name, describeState(c))
 	}
 	return m.logIn(ctx, c, Access{})
 }
