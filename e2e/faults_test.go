@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -127,4 +128,12 @@ func TestTwoUpsOfOneNameEndWithOneCluster(t *testing.T) {
 	}
 	w.OK("down", "ci")
 	w.wantEmpty()
+}
+
+func TestACredentialThatDiesIsNotBlamedOnTheInstall(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t, "GET /clusters/{id}=revoke")
+	if r := w.Run("up", "ci").Expect(2, "invalid_grant", "rosebed down ci"); strings.Contains(r.Stderr, "likely cause") {
+		t.Error(r.Stderr)
+	}
 }

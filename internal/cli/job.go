@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/rosebed/rosebed/internal/config"
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/health"
+	"github.com/rosebed/rosebed/internal/lifecycle"
 	"github.com/rosebed/rosebed/internal/timeline"
 	"github.com/rosebed/rosebed/internal/ui"
 )
@@ -58,8 +60,12 @@ func (r *jobRun) up(ctx context.Context) (h *handover, err error) {
 }
 
 // explainFailure gathers evidence, if there is a folder for it, and prints the top finding.
-func (r *jobRun) explainFailure(ctx context.Context, h *handover, _ error) {
+func (r *jobRun) explainFailure(ctx context.Context, h *handover, err error) {
 	r.gatherEvidence(ctx, h)
+	// A signal, or a refused credential or setting, is its own explanation.
+	if ctx.Err() != nil || fail.IsPermanent(err) && !errors.Is(err, lifecycle.ErrFailed) {
+		return
+	}
 	if finding := r.record.TopFinding(ctx); finding != "" {
 		r.complain(fmt.Errorf("the likely cause: %s", finding))
 	}
