@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -154,4 +155,14 @@ func TestAHeldFailedInstallComesWithAdviceThatWorks(t *testing.T) {
 	w.Run("run", "ci", "--attempts", "1", "--keep-on-failure", "1h").Expect(125, "rosebed logs ci")
 	w.Run("kubeconfig", "ci").Expect(1, "rosebed logs ci")
 	w.OK("logs", "ci").Expect(0, "quorum")
+}
+
+func TestRunNeedsNoWritableStateFolder(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	r := w.OK("run", "--state-dir", w.Write("a-file", ""), "--", "sh", "-c", `test -s "$KUBECONFIG" && echo "$KUBECONFIG"`)
+	if _, err := os.Stat(strings.TrimSpace(r.Stdout)); err == nil {
+		t.Errorf("%s was left", r.Stdout)
+	}
+	w.wantEmpty()
 }

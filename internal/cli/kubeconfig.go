@@ -87,6 +87,18 @@ func checkKubeconfigPath(s *config.Settings) error {
 	return nil
 }
 
+// spareKubeconfigPath gives `run` a temporary kubeconfig where the state folder
+// cannot take one, as in a container with a read-only home.
+func spareKubeconfigPath(s *config.Settings) (remove func()) {
+	if s.Kubeconfig == "" && checkKubeconfigPath(s) != nil {
+		if dir, err := os.MkdirTemp("", "rosebed-"); err == nil {
+			s.Kubeconfig = filepath.Join(dir, "kubeconfig")
+			return func() { _ = os.RemoveAll(dir) }
+		}
+	}
+	return func() {}
+}
+
 // writeKubeconfig fills in h.Kubeconfig, unless h has no credentials yet.
 func writeKubeconfig(s *config.Settings, h *handover) error {
 	if h.access.Target.Token == "" {

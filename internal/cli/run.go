@@ -61,6 +61,7 @@ It exits with CMD's code, or 125 when it could not get a cluster.`,
 			if err != nil {
 				return err
 			}
+			defer spareKubeconfigPath(s)()
 			run, err := a.beginJob(s, job{name: name, attached: true, fresh: !o.adopt, keepFailed: o.keepOnFailure > 0, noWait: o.noWait})
 			if err != nil {
 				return err
