@@ -80,3 +80,15 @@ func TestHourlyCost(t *testing.T) {
 		}
 	}
 }
+
+func TestTagsLeaveRoomForOurOwn(t *testing.T) {
+	c := Cluster{Tags: Scope{}.Tags("ci")}
+	room := 17 - len(c.Tags)
+	clear(c.Tags)
+	for n := 1; n <= room+1; n++ {
+		c.Tags[strings.Repeat("k", n)] = "v"
+		if err := c.Validate(); (err == nil) != (n <= room) {
+			t.Errorf("%d tags: %v", n, err)
+		}
+	}
+}
