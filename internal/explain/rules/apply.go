@@ -86,7 +86,7 @@ func (r rule) apply(s *scene, above []Finding) []Finding {
 	}
 	for i, n := range others {
 		if n > 0 {
-			found[i].Title += fmt.Sprintf(" (and %d more)", n)
+			found[i].Title += fmt.Sprintf(" (and %d more like it)", n)
 		}
 	}
 	return found
