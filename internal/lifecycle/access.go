@@ -73,8 +73,7 @@ func (m *Manager) logIn(ctx context.Context, c *ocm.Cluster, access Access) (Acc
 		m.Report.Sendf(marks.Name, timeline.KindWaiting, "login: %s", why)
 	}
 
-	// The user is verified beside the login, so that OCM cannot hold up one that
-	// works. That goes on until the token is minted: a login proves no admin rights.
+	// The user is verified beside the login, so that OCM cannot hold up one that works.
 	loginCtx, stop := context.WithCancelCause(ctx)
 	verified := make(chan struct{})
 	go func() {
@@ -83,11 +82,11 @@ func (m *Manager) logIn(ctx context.Context, c *ocm.Cluster, access Access) (Acc
 	}()
 	var err error
 	target.Token, err = kube.Login(loginCtx, target, access.User, access.Password, waiting)
-	if err == nil {
-		access.Target.Token, err = kube.MintToken(loginCtx, target, waiting)
-	}
 	stop(nil)
 	<-verified
+	if err == nil {
+		access.Target.Token, err = kube.MintToken(ctx, target, waiting)
+	}
 	if err != nil {
 		return access, err
 	}
