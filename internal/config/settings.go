@@ -106,7 +106,7 @@ var All = []Setting{
 	{"private", sectionCluster, "", "keep the API and ingress off the internet", optional(func(s *Settings) **bool { return &s.Cluster.Private })},
 	{"fips", sectionCluster, "", "use FIPS-validated cryptography", optional(func(s *Settings) **bool { return &s.Cluster.FIPS })},
 	{"etcd-encryption", sectionCluster, "", "add a layer of encryption to etcd", optional(func(s *Settings) **bool { return &s.Cluster.EtcdEncryption })},
-	{"etcd-kms-key-arn", sectionCluster, "", "KMS key for etcd encryption", str(func(s *Settings) *string { return &s.Cluster.EtcdKMSKeyARN })},
+	{"etcd-kms-key-arn", sectionCluster, "", "KMS key that ROSA wants for etcd-encryption and for fips", str(func(s *Settings) *string { return &s.Cluster.EtcdKMSKeyARN })},
 	{"machine-cidr", sectionCluster, spec.Defaults.MachineCIDR, "address range that holds the subnets", str(func(s *Settings) *string { return &s.Cluster.MachineCIDR })},
 	{"service-cidr", sectionCluster, spec.Defaults.ServiceCIDR, "address range of Services", str(func(s *Settings) *string { return &s.Cluster.ServiceCIDR })},
 	{"pod-cidr", sectionCluster, spec.Defaults.PodCIDR, "address range of pods", str(func(s *Settings) *string { return &s.Cluster.PodCIDR })},
