@@ -2,9 +2,10 @@ package e2e
 
 import (
 	"context"
-	"github.com/rosebed/rosebed/internal/sandbox"
 	"sync/atomic"
 	"testing"
+
+	"github.com/rosebed/rosebed/internal/sandbox"
 )
 
 func TestAdminRightsAreGrantedEvenIfTheLoginWorksFirst(t *testing.T) {

@@ -112,9 +112,9 @@ func (a *attempt) monitor(ctx context.Context, c *ocm.Cluster, stop context.Canc
 			if pool.Status.Current >= pool.Replicas {
 				message = ""
 			}
-			switch {
-			case message == messages[subject]:
-			case message == "":
+			switch message {
+			case messages[subject]:
+			case "":
 				delete(messages, subject)
 				a.say(timeline.KindDone, "%s", subject)
 			default:
