@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -201,6 +202,15 @@ func TestTextFromTheInputStaysText(t *testing.T) {
 		if strings.ContainsAny(out, "\x1b\x07\r\u202e\u009b") || strings.Contains(out, secret) {
 			t.Errorf("not clean:\n%q", out)
 		}
+	}
+}
+
+func TestASymptomStandsBelowItsCause(t *testing.T) {
+	r := ofText(t, "console 4.19.3 False False False 1h no route\ningress 4.19.3 True False True 1h no router\nstorage 4.19.3 True False True 1h no driver\n")
+	var page bytes.Buffer
+	check(t, r.WriteHTML(&page))
+	for _, out := range []string{onScreen(t, r, 80, false), page.String()} {
+		same(t, "order", regexp.MustCompile(`Operator \w+`).FindAllString(out, 3), []string{"Operator ingress", "Operator console", "Operator storage"})
 	}
 }
 

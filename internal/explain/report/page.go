@@ -69,6 +69,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	if i := slices.IndexFunc(r.Findings, func(f rules.Finding) bool { return f.Severity == rules.Info }); i >= 0 {
 		page.Faults, page.Notes = r.Findings[:i], r.Findings[i:]
 	}
+	page.Faults = belowCauses(page.Faults)
 	if r.compared() {
 		page.Table = r.comparisonTable(maxPageRuns)
 	}
@@ -77,6 +78,21 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		return err
 	}
 	return buffered.Flush()
+}
+
+// belowCauses moves each symptom up to the finding that accounts for it.
+func belowCauses(findings []rules.Finding) (ordered []rules.Finding) {
+	for _, f := range findings {
+		at := len(ordered)
+		if cause := slices.IndexFunc(ordered, func(c rules.Finding) bool { return c.Code == f.CausedBy }); cause >= 0 {
+			at = cause + 1
+			for at < len(ordered) && ordered[at].CausedBy == f.CausedBy {
+				at++
+			}
+		}
+		ordered = slices.Insert(ordered, at, f)
+	}
+	return ordered
 }
 
 func digest(s string) string {

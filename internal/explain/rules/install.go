@@ -109,12 +109,15 @@ func findCause(s *scene, r *facts.Run) *hit {
 
 	found, shown := cause.Lookup(code, r.Status.Description), said[:own:own]
 	known := found.Name != cause.Lookup("", "").Name
+	byCode, clearest := known, -1
 	for i, e := range said {
-		if c, ok := cause.InText(e.Message); ok && !known {
-			if found, known = c, true; i >= own {
-				shown = append([]Evidence{e}, shown...)
-			}
+		// The run's error may quote the line that names the cause, among much else.
+		if c, ok := cause.InText(e.Message); ok && !byCode && (!known || c.Name == found.Name && len(e.Message) < len(said[clearest].Message)) {
+			found, known, clearest = c, true, i
 		}
+	}
+	if clearest >= own {
+		shown = append([]Evidence{said[clearest]}, shown...)
 	}
 	if len(shown) == 0 || !known && !inError && r.Status.ErrorMessage == "" {
 		return nil
