@@ -3,6 +3,7 @@ package readers
 import (
 	"bytes"
 	"fmt"
+	"iter"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -32,53 +33,100 @@ func (b builder) parseYAML(batch []byte, objects []yamlObject, anchored bool) {
 }
 
 // parseShared has the library parse each distinct field of the objects once.
-// Neighbouring events share most of theirs: the kind, type, reason, object and
-// times. It gives up on anything but sound YAML in block style.
+// Neighbouring events share most of theirs: the kind, type, reason, object,
+// namespace and times. It gives up on anything but sound YAML in block style.
 func parseShared(texts [][]byte) ([]yaml.Node, bool) {
-	var distinct []byte
-	index := make(map[string]int, 4*len(texts))
-	fields, ends := make([]int, 0, 12*len(texts)), make([]int, len(texts))
-	for i, text := range texts {
-		for text = bytes.TrimLeft(text, "\n"); len(text) > 0; {
-			field := text[:fieldLength(text)]
-			at, known := index[string(field)]
-			if !known {
-				at, distinct = len(index), append(distinct, field...)
-				index[string(field)] = at
+	var top, metadata fieldSet
+	for _, text := range texts {
+		for field := range fields(text) {
+			if inner, ok := bytes.CutPrefix(field, []byte("metadata:\n")); ok && indentOf(inner) > 0 {
+				for field := range fields(inner) {
+					metadata.add(field)
+				}
+			} else {
+				top.add(field)
 			}
-			fields, text = append(fields, at), text[len(field):]
 		}
-		ends[i] = len(fields)
+		top.endMapping()
+		metadata.endMapping()
 	}
-
-	// As a tree of nodes, a mapping may repeat its keys.
-	var document yaml.Node
-	if yaml.Unmarshal(distinct, &document) != nil || len(document.Content) != 1 {
+	nodes, ok := top.parse()
+	inner, innerOK := metadata.parse()
+	if !ok || !innerOK {
 		return nil, false
 	}
-	parsed := document.Content[0]
-	if parsed.Kind != yaml.MappingNode || parsed.Style != 0 || len(parsed.Content) != 2*len(index) {
-		return nil, false
-	}
-	content := make([]*yaml.Node, 0, 2*len(fields))
-	for _, at := range fields {
-		content = append(content, parsed.Content[2*at:2*at+2]...)
-	}
-	nodes, start := make([]yaml.Node, len(texts)), 0
-	for i, end := range ends {
-		nodes[i], start = yaml.Node{Kind: yaml.MappingNode, Content: content[2*start : 2*end]}, end
+	key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: "metadata"}
+	for i := range nodes {
+		if len(inner[i].Content) > 0 {
+			nodes[i].Content = append(nodes[i].Content, key, &inner[i])
+		}
 	}
 	return nodes, true
 }
 
-// fieldLength is where the next line that starts with a key begins.
-func fieldLength(text []byte) int {
-	for n := 0; ; {
-		n += bytes.IndexByte(text[n:], '\n') + 1
-		if n == len(text) || text[n] != ' ' && text[n] != '-' && text[n] != '\n' {
-			return n
+// fields yields each key of a mapping in block style, with its value.
+func fields(text []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		text = bytes.TrimLeft(text, "\n")
+		margin, start := indentOf(text), 0
+		for n := 0; n < len(text); {
+			n += bytes.IndexByte(text[n:], '\n') + 1
+			if n < len(text) && (indentOf(text[n:]) != margin || text[n+margin] == '-' || text[n+margin] == '\n') {
+				continue
+			}
+			if !yield(text[start:n]) {
+				return
+			}
+			start = n
 		}
 	}
+}
+
+// fieldSet holds the text of each distinct field of many mappings.
+type fieldSet struct {
+	text  []byte
+	index map[string]int
+	// used lists the fields of each mapping in turn, and ends divides that list.
+	used, ends []int
+}
+
+func (s *fieldSet) add(field []byte) {
+	at, known := s.index[string(field)]
+	if !known {
+		if s.index == nil {
+			s.index = make(map[string]int, 512)
+		}
+		at, s.text = len(s.index), append(s.text, field...)
+		s.index[string(field)] = at
+	}
+	s.used = append(s.used, at)
+}
+
+func (s *fieldSet) endMapping() { s.ends = append(s.ends, len(s.used)) }
+
+// parse returns the mappings, each with room for one more field.
+func (s *fieldSet) parse() ([]yaml.Node, bool) {
+	var parsed []*yaml.Node
+	if len(s.index) > 0 {
+		// As a tree of nodes, a mapping may repeat its keys.
+		var document yaml.Node
+		if yaml.Unmarshal(s.text, &document) != nil || len(document.Content) != 1 {
+			return nil, false
+		}
+		all := document.Content[0]
+		if parsed = all.Content; all.Kind != yaml.MappingNode || all.Style != 0 || len(parsed) != 2*len(s.index) {
+			return nil, false
+		}
+	}
+	mappings, start := make([]yaml.Node, len(s.ends)), 0
+	for i, end := range s.ends {
+		content := make([]*yaml.Node, 0, 2*(end-start+1))
+		for _, at := range s.used[start:end] {
+			content = append(content, parsed[2*at:2*at+2]...)
+		}
+		mappings[i], start = yaml.Node{Kind: yaml.MappingNode, Tag: "!!map", Content: content}, end
+	}
+	return mappings, true
 }
 
 // parseEach gives the library a document for each object, so that an error is
