@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -149,6 +150,7 @@ func (c *Client) reread(ctx context.Context, claim *v1alpha1.ClusterClaim) (*v1a
 // serve binds the claim if the rules say so. A lost race or a failed check
 // changes the situation, so it then asks again.
 func (d *Direct) serve(ctx context.Context, claim *v1alpha1.ClusterClaim) error {
+	checked := map[string]bool{}
 	for {
 		snapshot, err := d.Store.Load(ctx)
 		if err != nil {
@@ -169,9 +171,20 @@ func (d *Direct) serve(ctx context.Context, claim *v1alpha1.ClusterClaim) error 
 			return fail.Permanent(errors.New(whyRefused(situation.Pool, claim, mine.Reason)))
 		case mine.Reason == v1alpha1.ReasonPoolDeleted:
 			return fail.Permanentf("pool %s is being deleted", situation.Key)
+		case mine.Verb == Wait && !d.Served():
+			// Nobody else checks the faulty clusters, and an earlier claimant's own
+			// network may have been their only fault.
+			i := slices.IndexFunc(situation.Clusters, func(c *Cluster) bool {
+				return c.Phase == Warm && c.Fault != "" && c.Fault != Lost && !checked[c.Name]
+			})
+			if i < 0 {
+				return nil
+			}
+			mine.Cluster = situation.Clusters[i]
 		case mine.Claim == nil || mine.Verb != Bind:
 			return nil
 		}
+		checked[mine.Cluster.Name] = true
 		fault, message := d.Probe(ctx, mine.Cluster)
 		switch {
 		case ctx.Err() != nil:
@@ -181,7 +194,7 @@ func (d *Direct) serve(ctx context.Context, claim *v1alpha1.ClusterClaim) error 
 			return nil
 		case mine.Cluster.setFault(fault, brief(errors.New(message)), time.Now()):
 			err = d.Store.PutCluster(ctx, mine.Cluster)
-		default:
+		case mine.Verb == Bind:
 			if err = bind(ctx, d.Store, situation.Pool, mine, time.Now()); err == nil {
 				return nil
 			}

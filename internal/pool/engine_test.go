@@ -124,6 +124,24 @@ func TestAFailingProbeCondemnsNone(t *testing.T) {
 	}
 }
 
+func TestOneBlindClaimantDoesNotSpoilAnUnservedPool(t *testing.T) {
+	b := newBed(t, 2, 2)
+	stop := b.Serve()
+	b.full(2)
+	stop()
+	b.serveSelf()
+	b.Client.Direct.Probe = func(context.Context, *pool.Cluster) (pool.Fault, string) { return pool.Unreachable, "no route" }
+	blind, err := b.Client.Await(t.Context(), b.Claim("blind"), func(*v1alpha1.ClusterClaim) bool { return false })
+	if b.Must(err); blind.Status.Cluster != nil {
+		t.Fatalf("%s was handed out unchecked", blind.Status.Cluster.Name)
+	}
+	b.Must(b.Client.Release(t.Context(), blind))
+
+	b.serveSelf()
+	b.Bound(b.Claim("a"))
+	b.Bound(b.Claim("b"))
+}
+
 func TestTheBreakerSaysWhyAndCloses(t *testing.T) {
 	b := newBed(t, 3, 9)
 	b.Engine.Poll = time.Hour
