@@ -34,14 +34,25 @@ func (r *Rules) resize() {
 	case r.paused(v1alpha1.ReasonOutage):
 		// What is deleted now could not be made again.
 	case owed > len(r.installing):
-		if full && owed > len(r.installing)+r.leaving && len(r.warm) > 0 {
-			// These are warm while a claim waits, so they are too old for it.
-			r.destroy(slices.MinFunc(r.warm, byAge), CauseOld)
+		if full && owed > len(r.installing)+r.leaving {
+			r.makeRoom()
 		}
 	case spare > r.Target.Keep+replacing:
 		r.trim(spare - r.Target.Keep - replacing)
 	case replacing == 0 && (short <= 0 || obstacle == v1alpha1.ReasonMaxSize):
 		r.renew(spare, room, full)
+	}
+}
+
+// makeRoom gives up a cluster that keeps a waiting claim from getting one.
+func (r *Rules) makeRoom() {
+	switch {
+	case len(r.warm) > 0:
+		// These are warm while a claim waits, so they are too old for it.
+		r.destroy(slices.MinFunc(r.warm, byAge), CauseOld)
+	case len(r.Clusters) == 1 && len(r.faulty) == 1 && r.Now.Sub(r.faulty[0].FaultSince) >= 3*r.Patience:
+		// No other cluster can ever show whether the check or this one is at fault.
+		r.destroy(r.faulty[0], CauseUnhealthy)
 	}
 }
 

@@ -213,6 +213,10 @@ func (r *Rules) condemned(c *Cluster) bool {
 		return lasted >= r.Patience
 	}
 	return lasted >= 3*r.Patience && slices.ContainsFunc(r.Clusters, func(other *Cluster) bool {
+		if other.Claim != nil {
+			// It passed the check at its handover. In a pool of one, no other is ever warm.
+			return other.Fault == "" && other.Claim.BoundAt.Sub(c.FaultSince) >= r.Patience
+		}
 		return other.Phase == Warm && other.Fault == "" && r.Now.Sub(cmp.Or(other.FaultSince, other.ReadyAt)) >= r.Patience
 	})
 }

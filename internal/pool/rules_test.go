@@ -191,6 +191,21 @@ func TestDecide(t *testing.T) {
 			s.faulty("x", Unreachable, hour)
 			s.faulty("y", "", minute)
 		}, ""},
+		{"a handover since shows that the probe works", 1, 9, func(s *scene) {
+			s.faulty("x", Unreachable, hour)
+			s.bound("a")
+			s.Clusters[1].Claim.BoundAt = s.Now
+		}, "destroy x unhealthy, create"},
+		{"one from before does not", 1, 9, func(s *scene) {
+			s.faulty("x", Unreachable, hour)
+			s.bound("a")
+			s.Clusters[1].Claim.BoundAt = s.Now.Add(-2 * hour)
+		}, ""},
+		{"the only cluster that a pool may have stays while unreachable", 1, 1, func(s *scene) { s.faulty("x", Unreachable, hour) }, ""},
+		{"until it keeps a claim waiting", 1, 1, func(s *scene) {
+			s.faulty("x", Unreachable, hour)
+			s.claim("a")
+		}, "destroy x unhealthy, wait a MaxSize #1"},
 		{"an outage deletes nothing and stops no claim", 0, 9, func(s *scene) {
 			s.pause(v1alpha1.ReasonOutage, minute)
 			s.faulty("x", Broken, hour)
