@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
 	"github.com/rosebed/rosebed/internal/fail"
+	"github.com/rosebed/rosebed/internal/retry"
 	"github.com/rosebed/rosebed/internal/spec"
 	"github.com/rosebed/rosebed/internal/text"
 )
@@ -140,6 +142,8 @@ func (t *turn) supervise(ctx context.Context) {
 func (t *turn) install(ctx context.Context, c Cluster, state *clusterState) {
 	installing, cancel := context.WithCancel(ctx)
 	state.working, state.cancel = true, cancel
+	// The loop goes on writing to c.
+	trial := c
 	t.work(ctx, func() func() bool {
 		cause := CauseInstall
 		made, err := t.Cloud.Up(installing, c, func() {
@@ -152,7 +156,7 @@ func (t *turn) install(ctx context.Context, c Cluster, state *clusterState) {
 		})
 		if err == nil && t.WarmUp != nil {
 			began := time.Now()
-			cause, err = CauseWarmUp, t.WarmUp(installing, c.Name, made.Credentials)
+			cause, err = CauseWarmUp, t.warmUp(installing, trial, made)
 			t.Metrics.phase(t.Key, "warm-up", time.Since(began))
 		}
 		return func() bool {
@@ -164,6 +168,33 @@ func (t *turn) install(ctx context.Context, c Cluster, state *clusterState) {
 			return true
 		}
 	})
+}
+
+// warmUp runs the warm-up, and fails if the cluster does not recover from it.
+// Otherwise a command that breaks clusters would never open the breaker.
+func (s *session) warmUp(ctx context.Context, c Cluster, made Made) error {
+	if err := s.WarmUp(ctx, c.Name, made.Credentials); err != nil {
+		return err
+	}
+	c.take(made)
+	for began := time.Now(); ; {
+		fault, message := s.Probe(ctx, &c)
+		if fault != Broken {
+			return nil
+		}
+		if time.Since(began) >= s.polls(patiencePolls) {
+			return fmt.Errorf("the warm-up command left the cluster unhealthy: %s", message)
+		}
+		if err := retry.Sleep(ctx, s.poll); err != nil {
+			return err
+		}
+	}
+}
+
+// take records what an install made.
+func (c *Cluster) take(made Made) {
+	c.Recipe.Rule.Replicas = made.Workers
+	c.Info, c.Credentials, c.HourlyCost = made.Info, made.Credentials, cmp.Or(made.HourlyCost, c.HourlyCost)
 }
 
 // installed tells the breaker how an install ended, and returns the record's edit.
@@ -196,8 +227,7 @@ func (t *turn) installed(c *Cluster, state *clusterState, made Made, cause Cause
 			return false
 		case err == nil:
 			c.Phase, c.ReadyAt, c.Accepted, c.Message = Warm, now, true, ""
-			c.Recipe.Rule.Replicas = made.Workers
-			c.Info, c.Credentials, c.HourlyCost = made.Info, made.Credentials, cmp.Or(made.HourlyCost, c.HourlyCost)
+			c.take(made)
 		case errors.Is(err, ErrOutage):
 			c.Message = brief(err)
 		default:

@@ -174,6 +174,18 @@ func TestTheBreakerTriesAgainByItself(t *testing.T) {
 	b.until("a closed one", func(r pool.Report) bool { return r.State == "Serving" && r.Warm == 2 })
 }
 
+func TestAWarmUpThatBreaksClustersOpensTheBreaker(t *testing.T) {
+	b := newBed(t, 3, 9)
+	b.Engine.WarmUp = func(_ context.Context, name string, _ pool.Credentials) error {
+		b.Cloud.Change(func(w *pooltest.World) { w.Faults[name] = pool.Broken })
+		return nil
+	}
+	b.Serve()
+	if r := b.until("an open breaker", func(r pool.Report) bool { return r.State == "BreakerOpen" }); !strings.Contains(r.Message, "left the cluster unhealthy") {
+		t.Errorf("the breaker says %q", r.Message)
+	}
+}
+
 func TestAFullQuotaQueues(t *testing.T) {
 	b := newBed(t, 0, 9)
 	b.Engine.Poll = time.Hour
