@@ -88,7 +88,8 @@ func TestPoolServesAJobWithoutCredentials(t *testing.T) {
 		t.Errorf("the warm-up saw:\n%s", env)
 	}
 
-	got := upOn(w.job, "a", "--pool", "ci", "--ttl", "1h")
+	w.job.Run("up", "a", "--pool", "ci", "--version", "4.19").Expect(2, "makes version 4.20.")
+	got := upOn(w.job, "a", "--pool", "ci", "--ttl", "1h", "--version", "4.20")
 	w.wantHealthy(got.Kubeconfig)
 	if got.Source != "pool" || !strings.HasPrefix(got.Version, "4.20.") || got.ID != w.live()[0].ID || time.Until(got.ExpiresAt) > time.Hour {
 		t.Fatalf("up gave %+v", got)

@@ -48,6 +48,10 @@ type ClusterClaimSpec struct {
 	// The default is the pool's claimTTL. Raising it extends the claim.
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration such as 2h"
 	TTL *metav1.Duration `json:"ttl,omitempty"`
+	// Version, if set, is the OpenShift version that the cluster must have, such as
+	// "4.19" or "4.19.9". A pool that makes another does not serve the claim.
+	// +kubebuilder:validation:MaxLength=63
+	Version string `json:"version,omitempty"`
 	// Holder says who claims, for people to read.
 	// +kubebuilder:validation:MaxLength=253
 	Holder string `json:"holder,omitempty"`

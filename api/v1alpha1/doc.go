@@ -36,6 +36,7 @@ const (
 	ReasonPoolNotFound  Reason = "PoolNotFound"
 	ReasonNotAllowed    Reason = "NotAllowed"
 	ReasonTTLTooLong    Reason = "TTLTooLong"
+	ReasonOtherVersion  Reason = "OtherVersion"
 )
 
 // ReasonBound is the reason of a claim that holds a cluster.

@@ -148,6 +148,9 @@ func (c *claims) open(ctx context.Context, j job) (existed bool, err error) {
 		if from.Namespace != c.home.namespace {
 			want.PoolNamespace = from.Namespace
 		}
+		if s.Flagged("version") {
+			want.Version = s.Cluster.Version
+		}
 		if s.Given("ttl") {
 			want.TTL = &metav1.Duration{Duration: s.TTL}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -193,14 +194,17 @@ func (t *turn) tell(a Action, counts v1alpha1.Counts) bool {
 // Hopeless reports whether a claim that waits for this reason will go on waiting
 // until someone changes it or its pool.
 func Hopeless(reason v1alpha1.Reason) bool {
-	return reason == v1alpha1.ReasonPoolNotFound || reason == v1alpha1.ReasonNotAllowed || reason == v1alpha1.ReasonTTLTooLong
+	return slices.Contains([]v1alpha1.Reason{
+		v1alpha1.ReasonPoolNotFound, v1alpha1.ReasonNotAllowed, v1alpha1.ReasonTTLTooLong, v1alpha1.ReasonOtherVersion,
+	}, reason)
 }
 
 func (t *turn) whyWaiting(a Action, n v1alpha1.Counts) string {
+	if Hopeless(a.Reason) {
+		return whyRefused(t.Pool, a.Claim, a.Reason)
+	}
 	var why string
 	switch a.Reason {
-	case v1alpha1.ReasonPoolNotFound, v1alpha1.ReasonNotAllowed, v1alpha1.ReasonTTLTooLong:
-		return whyRefused(t.Pool, a.Claim, a.Reason)
 	case v1alpha1.ReasonNamespaceCap:
 		return fmt.Sprintf("namespace %s has as many clusters as the pool allows it", a.Claim.Namespace)
 	case v1alpha1.ReasonInstalling:
@@ -234,6 +238,8 @@ func whyRefused(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, reason v1
 		return fmt.Sprintf("there is no pool %s", AskedBy(claim))
 	case v1alpha1.ReasonNotAllowed:
 		return fmt.Sprintf("pool %s does not list namespace %s in spec.namespaces", AskedBy(claim), claim.Namespace)
+	case v1alpha1.ReasonOtherVersion:
+		return fmt.Sprintf("pool %s makes version %s, not %s", AskedBy(claim), versionOf(p), claim.Spec.Version)
 	}
 	limits := p.Spec.Limits()
 	return fmt.Sprintf("a ttl of %s is more than the pool's maxClaimTTL, %s", text.Duration(lifetime(claim, limits)), text.Duration(limits.MaxClaimTTL))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/spec"
 )
 
 // endOf is when a claim would end if it were served now. Its cluster must not
@@ -23,7 +24,8 @@ func (r *Rules) serve() {
 		}
 		best, end := -1, r.endOf(claim)
 		for i, c := range r.warm {
-			if (best < 0 || r.goesBefore(c, r.warm[best])) && !c.ExpiresAt.Before(end) {
+			if (best < 0 || r.goesBefore(c, r.warm[best])) && !c.ExpiresAt.Before(end) &&
+				(claim.Spec.Version == "" || spec.VersionMatches(claim.Spec.Version, c.Recipe.Settings.Version)) {
 				best = i
 			}
 		}

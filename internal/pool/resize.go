@@ -10,7 +10,7 @@ import (
 // resize is the part of the rules that starts, trims and replaces clusters.
 func (r *Rules) resize() {
 	// A faulty cluster may recover, so it counts as a spare. A claim is not made
-	// to wait for that, nor for a warm cluster that would expire under it.
+	// to wait for that, nor for a warm cluster that does not suit it.
 	owed := len(r.queue)
 	replacing := 0
 	if slices.ContainsFunc(r.installing, func(c *Cluster) bool { return c.Replacement }) {
@@ -48,8 +48,9 @@ func (r *Rules) resize() {
 func (r *Rules) makeRoom() {
 	switch {
 	case len(r.warm) > 0:
-		// These are warm while a claim waits, so they are too old for it.
-		r.destroy(slices.MinFunc(r.warm, byAge), CauseOld)
+		// These are warm while a claim waits, so they are too old for it or of another version.
+		oldest := slices.MinFunc(r.warm, byAge)
+		r.destroy(oldest, cmp.Or(r.staleness(oldest), CauseOld))
 	case len(r.Clusters) == 1 && len(r.faulty) == 1 && r.Now.Sub(r.faulty[0].FaultSince) >= 3*r.Patience:
 		// No other cluster can ever show whether the check or this one is at fault.
 		r.destroy(r.faulty[0], CauseUnhealthy)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
 	"github.com/rosebed/rosebed/internal/pool/sizing"
+	"github.com/rosebed/rosebed/internal/spec"
 )
 
 // Situation is all that the rules know about one pool.
@@ -313,8 +314,24 @@ func refusal(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim) v1alpha1.Rea
 		return v1alpha1.ReasonNotAllowed
 	case claim.Spec.TTL != nil && claim.Spec.TTL.Duration > p.Spec.Limits().MaxClaimTTL:
 		return v1alpha1.ReasonTTLTooLong
+	case claim.Spec.Version != "" && !mayMake(p, claim.Spec.Version):
+		return v1alpha1.ReasonOtherVersion
 	}
 	return ""
+}
+
+// versionOf is the version of a pool's new clusters, as exactly as it is known,
+// or empty. The status lags a changed spec.
+func versionOf(p *v1alpha1.ClusterPool) string {
+	if given := p.Spec.Cluster.Version; given != "" && !spec.VersionMatches(given, p.Status.Version) {
+		return given
+	}
+	return p.Status.Version
+}
+
+func mayMake(p *v1alpha1.ClusterPool, wanted string) bool {
+	made := versionOf(p)
+	return made == "" || spec.VersionMatches(wanted, made) || spec.VersionMatches(made, wanted)
 }
 
 func accessOf(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim) *v1alpha1.NamespaceAccess {

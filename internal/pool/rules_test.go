@@ -164,6 +164,24 @@ func TestDecide(t *testing.T) {
 			s.cluster("x", Warm, 25*hour)
 			s.claim("a").Spec.TTL = ttl(8 * hour)
 		}, "destroy x old, wait a MaxSize #1"},
+		{"a claim for another version costs no cluster", 1, 9, func(s *scene) {
+			s.cluster("x", Warm, hour)
+			s.claim("a").Spec.Version = "4.18"
+		}, "wait a OtherVersion"},
+		{"a claim for the new version passes over the old", 1, 9, func(s *scene) {
+			s.cluster("x", Warm, hour)
+			s.Pool.Spec.Cluster.Version = "4.20"
+			s.claim("a").Spec.Version = "4.20"
+		}, "create, wait a Installing #1 12:20"},
+		{"or has it make room", 1, 1, func(s *scene) {
+			s.cluster("x", Warm, hour)
+			s.Pool.Status.Version = "4.20.1"
+			s.claim("a").Spec.Version = "4.20"
+		}, "destroy x outdated, wait a MaxSize #1"},
+		{"a minor version takes any patch", 0, 9, func(s *scene) {
+			s.cluster("x", Warm, hour).Recipe.Settings.Version = "4.19.1"
+			s.claim("a").Spec.Version = "4.19"
+		}, "bind a x"},
 		{"namespaces are admitted and capped", 0, 9, func(s *scene) {
 			s.Pool.Spec.Namespaces = []v1alpha1.NamespaceAccess{{Name: "team", MaxClaims: new(1)}}
 			s.cluster("x", Warm, 2*hour)

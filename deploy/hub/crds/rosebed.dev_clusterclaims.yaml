@@ -99,6 +99,12 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a positive duration such as 2h
                   rule: duration(self) > duration('0s')
+              version:
+                description: |-
+                  Version, if set, is the OpenShift version that the cluster must have, such as
+                  "4.19" or "4.19.9". A pool that makes another does not serve the claim.
+                maxLength: 63
+                type: string
             required:
             - pool
             type: object
