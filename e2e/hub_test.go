@@ -127,6 +127,9 @@ func TestHub(t *testing.T) {
 		} {
 			uid := h.admin("{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {namespace: red, name: "+name+"}}", "create", "-f", "-", "-o", "jsonpath={.metadata.uid}").Expect(0).Stdout
 			upOn(hubJob(t, red).With("ROSEBED_PIPELINE_RUN="+name, "ROSEBED_PIPELINE_RUN_UID="+uid), name, "--pool", "pools/ci")
+			other := hubJob(t, red).With("ROSEBED_PIPELINE_RUN=other", "ROSEBED_PIPELINE_RUN_UID=other")
+			other.Run("up", name, "--pool", "pools/ci").Expect(2, "belongs to the PipelineRun "+name)
+			other.Run("down", name).Expect(2, "left alone")
 			h.admin("", append(end, "-n", "red", "pipelinerun/"+name)...).Expect(0)
 			testbed.Eventually(t, "the claim to go", func() bool { _, err := claim(name); return apierrors.IsNotFound(err) })
 		}

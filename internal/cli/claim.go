@@ -157,6 +157,8 @@ func (c *claims) open(ctx context.Context, j job) (existed bool, err error) {
 		c.claim, existed, err = c.client.Open(ctx, c.home.key(j.name), want)
 	}
 	switch {
+	case err == nil && c.otherRun() != "":
+		err = fail.Permanentf("the claim %s belongs to the PipelineRun %s; give each run a name of its own", j.name, c.otherRun())
 	case err == nil && existed && j.fresh:
 		err = fail.Permanentf("the claim %s exists, and may be serving another job; choose another name, or give --adopt to use and then release it", j.name)
 	case err == nil && existed && j.attached:
@@ -171,6 +173,19 @@ func (c *claims) open(ctx context.Context, j job) (existed bool, err error) {
 	go c.client.Beat(beating, c.claim.DeepCopy())
 	c.attached = j.attached
 	return existed, nil
+}
+
+// otherRun names the PipelineRun that owns the claim, if this pod is of another.
+// Its cluster has served that run, and goes with it.
+func (c *claims) otherRun() string {
+	if ours := pipelineRun(); ours != nil && c.claim != nil {
+		for _, owner := range c.claim.OwnerReferences {
+			if owner.Kind == ours.Kind && owner.UID != ours.UID {
+				return owner.Name
+			}
+		}
+	}
+	return ""
 }
 
 // holder tells people who claims: the CI job if there is one, else the user.
@@ -295,6 +310,9 @@ func (c *claims) access(ctx context.Context, name string) (*handover, error) {
 func (c *claims) down(ctx context.Context, name string, _ bool) ([]string, error) {
 	if c.claim == nil {
 		return nil, nil
+	}
+	if run := c.otherRun(); run != "" {
+		return nil, fail.Permanentf("the claim %s belongs to the PipelineRun %s, and was left alone", name, run)
 	}
 	if err := c.client.Release(ctx, c.claim); err != nil || c.claim.Status.Cluster == nil {
 		return nil, err
