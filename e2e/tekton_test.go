@@ -216,6 +216,7 @@ func tektonClaims(t *testing.T, cp *controlplane.ControlPlane) {
 	}
 	tektonWantFiles(t, registry.Pull(t), "cluster-provision.log", "cluster-artifacts/.*/clusteroperators")
 
+	newGithubJob(t, testbed.NewMachine(t), "pool=ci", "hub="+cp.Kubeconfig, "version=4.17").main().Wait().Expect(2, "not 4.17")
 	job := newGithubJob(t, testbed.NewMachine(t), "pool=ci", "hub="+cp.Kubeconfig)
 	job.main().Wait().Expect(0, "::add-mask::")
 	w.wantHealthy(job.values("GITHUB_ENV")["KUBECONFIG"])

@@ -7,7 +7,11 @@ const settings = ["version", "region", "subnets", "machine-type", "replicas", "r
 
 export const input = (name) => (process.env[`INPUT_${name.toUpperCase()}`] ?? "").trim();
 
-// environment passes the inputs on as variables, so that none meets a shell.
+// flags are the inputs as arguments, which meet no shell. A claim is held to its
+// flags, whereas it ignores the cluster settings in variables.
+export const flags = () => settings.filter(input).map((name) => `--${name}=${input(name)}`);
+
+// environment is the inputs as variables, for a command that takes only some of them.
 export function environment() {
   const env = { ...process.env };
   for (const name of settings.filter(input)) {
