@@ -256,6 +256,8 @@ func TestPoolClaimEndsWithItsRun(t *testing.T) {
 	if got := []string{p.Claims[0].Reason, p.Claims[1].Reason, p.Claims[2].Reason}; !slices.Equal(got, []string{"Bound", "Bound", "HolderGone"}) {
 		t.Fatalf("the claims are %+v", p.Claims)
 	}
+	job.OK("extend", "alive", "--ttl", "1s")
+	alive.Await("claim alive has ended: its time was up")
 	alive.Signal(syscall.SIGTERM).Wait().Expect(143, "released")
 	w.finish()
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,6 +37,8 @@ type claims struct {
 	claim *v1alpha1.ClusterClaim
 	// attached is true once `run` holds the claim.
 	attached bool
+	// inUse is true from the handover until this process releases the claim.
+	inUse atomic.Bool
 	// stopBeat ends the heartbeat that this process keeps up.
 	stopBeat func()
 }
@@ -106,6 +109,7 @@ func (c *claims) up(parent context.Context, j job) (*handover, error) {
 	}
 	h, err := c.receive(ctx, j)
 	if err == nil {
+		c.inUse.Store(true)
 		return h, nil
 	}
 
@@ -170,7 +174,12 @@ func (c *claims) open(ctx context.Context, j job) (existed bool, err error) {
 	// The beat goes on through a signal: the claim is held until it is released.
 	var beating context.Context
 	beating, c.stopBeat = context.WithCancel(context.WithoutCancel(ctx))
-	go c.client.Beat(beating, c.claim.DeepCopy())
+	go func(claim *v1alpha1.ClusterClaim) {
+		// Without this, a job whose cluster is taken away sees only its own tests fail.
+		if err := c.client.Beat(beating, claim); err != nil && c.inUse.Load() {
+			c.report.Sendf(j.name, timeline.KindWarning, "%v; its pool deletes the cluster", err)
+		}
+	}(c.claim.DeepCopy())
 	c.attached = j.attached
 	return existed, nil
 }
@@ -314,6 +323,7 @@ func (c *claims) down(ctx context.Context, name string, _ bool) ([]string, error
 	if run := c.otherRun(); run != "" {
 		return nil, fail.Permanentf("the claim %s belongs to the PipelineRun %s, and was left alone", name, run)
 	}
+	c.inUse.Store(false)
 	if err := c.client.Release(ctx, c.claim); err != nil || c.claim.Status.Cluster == nil {
 		return nil, err
 	}

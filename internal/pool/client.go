@@ -257,24 +257,30 @@ func (c *Client) Heartbeat() *v1alpha1.Heartbeat {
 	return &v1alpha1.Heartbeat{Timeout: metav1.Duration{Duration: max(retryPolls*c.Retry.Poll, 15*time.Second)}}
 }
 
-// Beat keeps a claim's heartbeat going until ctx ends, or until the claim is
-// gone or has none.
-func (c *Client) Beat(ctx context.Context, claim *v1alpha1.ClusterClaim) {
+// Beat keeps a claim's heartbeat going until ctx ends or the claim has none. If
+// the claim ends or is released meanwhile, it says why.
+func (c *Client) Beat(ctx context.Context, claim *v1alpha1.ClusterClaim) error {
 	beat := claim.Spec.Heartbeat
 	for beat != nil && retry.Sleep(ctx, beat.Timeout.Duration/6) == nil {
 		// Retries must not drift so far apart that the server hears nothing for long.
 		attempt, cancel := context.WithTimeout(ctx, beat.Timeout.Duration/3)
+		var ended error
 		_, err := c.change(attempt, claim, func(claim *v1alpha1.ClusterClaim) error {
+			if claim.Status.Phase == v1alpha1.ClaimEnded {
+				ended = Held(claim)
+				return ended
+			}
 			if beat = claim.Spec.Heartbeat; beat != nil {
 				beat.Count++
 			}
 			return nil
 		})
 		cancel()
-		if errors.Is(err, ErrNotFound) {
-			return
+		if ended != nil || errors.Is(err, ErrNotFound) {
+			return err
 		}
 	}
+	return nil
 }
 
 // SetHeartbeat ties a claim to this process or, given nil, lets it outlive the

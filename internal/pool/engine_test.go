@@ -303,7 +303,11 @@ func TestBeatCountsUntilTheClaimIsGone(t *testing.T) {
 	claim, err := b.Client.SetHeartbeat(t.Context(), b.Claim("a"), &v1alpha1.Heartbeat{Timeout: metav1.Duration{Duration: 600 * time.Millisecond}})
 	b.Must(err)
 	var beating sync.WaitGroup
-	beating.Go(func() { b.Client.Beat(t.Context(), claim) })
+	beating.Go(func() {
+		if err := b.Client.Beat(t.Context(), claim); !errors.Is(err, pool.ErrNotFound) {
+			t.Errorf("the beat ended with %v", err)
+		}
+	})
 	b.Await("two beats", func(s *pool.Snapshot) bool { return s.Claims[0].Spec.Heartbeat.Count >= 2 })
 	b.Must(b.Client.Release(t.Context(), claim))
 	beating.Wait()
