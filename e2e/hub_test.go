@@ -49,6 +49,12 @@ func TestHub(t *testing.T) {
 	owner, red, blue := h.user("pools", "rosebed-pool-admin"), h.user("red", "rosebed-claimant"), h.user("blue", "rosebed-claimant")
 	hubJob(t, owner).OK("pool", "apply", "-f", h.Write("pool.yaml", hubPool("ci", "{size: 1, namespaces: [{name: red, maxClaims: 1}]}"))).Expect(0, "created")
 	h.awaitWarm(1)
+	h.run(t, "a pool's admin may be in another context", func(t *testing.T, h *hubWorld) {
+		admin := hubJob(t, h.cp.User(t, "pools-rosebed-pool-admin"))
+		admin.OK("pool", "apply", "-f", h.Write("empty.yaml", hubPool("empty", "{size: 0}"))).Expect(0, "pools/empty created")
+		admin.OK("pool", "status", "pools/empty")
+		admin.OK("pool", "delete", "pools/empty").Expect(0, "deleted")
+	})
 	claim := func(name string) (*v1alpha1.ClusterClaim, error) {
 		c := new(v1alpha1.ClusterClaim)
 		return c, h.cp.Client.Get(t.Context(), client.ObjectKey{Namespace: "red", Name: name}, c)

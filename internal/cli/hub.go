@@ -39,5 +39,5 @@ func (a *app) openHub(s *config.Settings) (*poolHome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &poolHome{store: store, namespace: target.Namespace, lead: store.Lead, notify: store.Notify}, nil
+	return &poolHome{store: store, namespace: target.Namespace, lead: store.Lead, notify: store.Notify, focus: store.Focus}, nil
 }

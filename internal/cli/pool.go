@@ -124,10 +124,6 @@ Clusters are made by ` + "`rosebed pool serve`" + `, whose settings fill in the 
 }
 
 func applyPools(ctx context.Context, home *poolHome, pools []*v1alpha1.ClusterPool) (changes []poolChange, err error) {
-	before, err := home.store.Load(ctx)
-	if err != nil {
-		return nil, err
-	}
 	for i, p := range pools {
 		p.Namespace = home.key(p.Namespace + "/" + p.Name).Namespace
 		if findPool(&pool.Snapshot{Pools: pools[:i]}, pool.KeyOf(p)) != nil {
@@ -135,7 +131,11 @@ func applyPools(ctx context.Context, home *poolHome, pools []*v1alpha1.ClusterPo
 		}
 	}
 	for _, p := range pools {
-		change := poolChange{pool.KeyOf(p), "updated"}
+		change := poolChange{home.turnTo(pool.KeyOf(p).String()), "updated"}
+		before, err := home.store.Load(ctx)
+		if err != nil {
+			return nil, err
+		}
 		if err := home.store.ApplyPool(ctx, p); errors.Is(err, pool.ErrConflict) {
 			return nil, fmt.Errorf("pool %s is being deleted; apply it again once `rosebed pool status` no longer shows it", change.Key)
 		} else if err != nil {

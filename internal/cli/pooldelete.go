@@ -34,7 +34,7 @@ itself, and so needs the cloud's credentials.`,
 			ctx, cancel := context.WithTimeoutCause(cmd.Context(), s.DownTimeout,
 				fmt.Errorf("the pool's clusters are not gone within the down-timeout of %s; `rosebed pool status` says why, and --forget gives up on them", text.Duration(s.DownTimeout)))
 			defer cancel()
-			result := poolChange{home.key(args[0]), "deleting"}
+			result := poolChange{home.turnTo(args[0]), "deleting"}
 			err := deletePool(ctx, home.store, result.Key, force)
 			if err == nil && forget {
 				err = a.forgetStuck(ctx, home.store, result.Key)

@@ -19,6 +19,8 @@ type poolHome struct {
 	lead func(ctx context.Context, run func(context.Context) error) error
 	// notify, if set, records the engine's events beside the log.
 	notify func(pool.Event)
+	// focus, if set, tells the store which namespace a command is about.
+	focus func(namespace string)
 	// direct is set on this machine, where a claimant can serve itself.
 	direct *pool.Direct
 }
@@ -45,6 +47,16 @@ func (h *poolHome) key(name string) pool.Key {
 		if key.Name = rest; h.namespace != "" && namespace != "" {
 			key.Namespace = namespace
 		}
+	}
+	return key
+}
+
+// turnTo is key for the pool that the next reads are about. Its admin may have
+// rights in its namespace alone, whatever the context's is.
+func (h *poolHome) turnTo(name string) pool.Key {
+	key := h.key(name)
+	if h.focus != nil {
+		h.focus(key.Namespace)
 	}
 	return key
 }

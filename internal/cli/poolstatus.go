@@ -26,13 +26,16 @@ func (a *app) poolStatusCommand() *cobra.Command {
 		Example: "  rosebed pool status\n  rosebed pool status ci -o json | jq '.[0].warm'",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.withPools(func(cmd *cobra.Command, args []string, _ *config.Settings, home *poolHome) error {
+			var key pool.Key
+			if len(args) > 0 {
+				key = home.turnTo(args[0])
+			}
 			snapshot, err := home.store.Load(cmd.Context())
 			if err != nil {
 				return err
 			}
 			reports := snapshot.Reports()
 			if len(args) > 0 {
-				key := home.key(args[0])
 				if reports = slices.DeleteFunc(reports, func(r pool.Report) bool { return r.Key != key }); len(reports) == 0 {
 					return fail.Permanentf("there is no pool %s", key)
 				}

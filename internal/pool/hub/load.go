@@ -33,13 +33,17 @@ func (s *Store) Load(ctx context.Context) (*pool.Snapshot, error) {
 		}
 	}
 	snapshot, err := s.load(ctx, s.live)
-	for _, namespace := range []string{metav1.NamespaceAll, s.Target.Namespace} {
+	for _, namespace := range []string{metav1.NamespaceAll, cmp.Or(s.focus, s.Target.Namespace)} {
 		if t == nil && apierrors.IsForbidden(err) {
 			snapshot, err = s.loadPublic(ctx, s.live, namespace)
 		}
 	}
 	return snapshot, s.translate("read the pools", err)
 }
+
+// Focus names the namespace that Load reads for someone who may not read them
+// all. The default is the target's. It must not be called beside Load.
+func (s *Store) Focus(namespace string) { s.focus = namespace }
 
 // load reads clusters after claims. A handover writes them in the other order,
 // so a claim that shows as bound always has its cluster.

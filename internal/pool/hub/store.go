@@ -74,6 +74,7 @@ type Store struct {
 	// outage is when a request last went unanswered.
 	outage atomic.Pointer[time.Time]
 	order  arrivals
+	focus  string
 }
 
 var _ pool.Store = (*Store)(nil)
