@@ -154,7 +154,10 @@ func TestHub(t *testing.T) {
 		hubJob(t, "in-cluster").Run("pool", "status").Expect(2, "not a pod")
 	})
 
-	hubJob(t, owner).OK("pool", "delete", "ci").Expect(0, "deleted")
+	hubJob(t, red).OK("up", "last", "--pool", "pools/ci")
+	hubJob(t, owner).OK("pool", "delete", "ci").Expect(0, "stays for 1 claimed cluster")
+	hubJob(t, owner).Run("pool", "delete", "ci", "--force").Expect(2, "1 claim in other namespaces")
+	hubJob(t, h.cp.Kubeconfig).OK("pool", "delete", "pools/ci", "--force").Expect(0, "deleted")
 	h.wantNothingLeft()
 	h.wantEmpty()
 	hubJob(t, h.cp.Kubeconfig).OK("pool", "cost").Expect(0, "pools/ci")

@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rosebed/rosebed/api/v1alpha1"
 	"github.com/rosebed/rosebed/internal/config"
+	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/pool"
 	"github.com/rosebed/rosebed/internal/pool/local"
 	"github.com/rosebed/rosebed/internal/text"
@@ -35,7 +37,10 @@ itself, and so needs the cloud's credentials.`,
 				fmt.Errorf("the pool's clusters are not gone within the down-timeout of %s; `rosebed pool status` says why, and --forget gives up on them", text.Duration(s.DownTimeout)))
 			defer cancel()
 			result := poolChange{home.turnTo(args[0]), "deleting"}
-			err := deletePool(ctx, home.store, result.Key, force)
+			err := home.store.DeletePool(ctx, result.Key)
+			if err == nil && force {
+				err = releaseAll(ctx, home.store, result.Key)
+			}
 			if err == nil && forget {
 				err = a.forgetStuck(ctx, home.store, result.Key)
 			}
@@ -44,7 +49,7 @@ itself, and so needs the cloud's credentials.`,
 			case errors.Is(err, pool.ErrNotFound):
 				result.State, err = "absent", nil
 			case err == nil && !noWait:
-				if left, err = a.drain(ctx, cmd, s, home, result.Key); left == nil {
+				if left, err = a.drain(ctx, cmd, s, home, result.Key, force); left == nil {
 					result.State = "deleted"
 				}
 			}
@@ -79,18 +84,26 @@ func describeDeletion(state string, left *pool.Report, home *poolHome) string {
 	return sentence
 }
 
-func deletePool(ctx context.Context, store pool.Store, key pool.Key, force bool) error {
-	if err := store.DeletePool(ctx, key); err != nil || !force {
-		return err
-	}
+// releaseAll releases a pool's claims, and fails if some are out of this user's sight.
+func releaseAll(ctx context.Context, store pool.Store, key pool.Key) error {
 	snapshot, err := store.Load(ctx)
 	if err != nil {
 		return err
 	}
+	var unseen int
+	if p := findPool(snapshot, key); p != nil && snapshot.Partial {
+		unseen = p.Status.Claimed
+	}
 	for _, claim := range snapshot.Claims {
 		if pool.AskedBy(claim) == key {
+			if claim.Status.Phase == v1alpha1.ClaimBound {
+				unseen--
+			}
 			err = errors.Join(err, store.DeleteClaim(ctx, claim))
 		}
+	}
+	if err == nil && unseen > 0 {
+		return fail.Permanentf("pool %s is being deleted, but stays for %s in other namespaces; to release those, --force needs rosebed-pool-admin cluster-wide", key, text.Count(unseen, "claim"))
 	}
 	return err
 }
@@ -113,8 +126,9 @@ func (a *app) forgetStuck(ctx context.Context, store pool.Store, key pool.Key) e
 }
 
 // drain waits for the server to empty a deleted pool, or stands in for it. It
-// returns what claims still hold, or nil once the pool is gone.
-func (a *app) drain(ctx context.Context, cmd *cobra.Command, s *config.Settings, home *poolHome, key pool.Key) (*pool.Report, error) {
+// returns what claims still hold, or nil once the pool is gone. If they have been
+// released, it waits for that: a hub's status may still count them.
+func (a *app) drain(ctx context.Context, cmd *cobra.Command, s *config.Settings, home *poolHome, key pool.Key, released bool) (*pool.Report, error) {
 	changes, told := home.store.Changes(ctx), 0
 	for {
 		snapshot, err := home.store.Load(ctx)
@@ -127,7 +141,7 @@ func (a *app) drain(ctx context.Context, cmd *cobra.Command, s *config.Settings,
 			return nil, nil
 		}
 		left := &reports[i]
-		if snapshot.Drained(key) {
+		if snapshot.Drained(key) && (!released || !snapshot.Partial) {
 			return left, nil
 		}
 		if home.unserved() {
