@@ -53,6 +53,10 @@ var (
 	harmless = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:true|false|null|nil|<\w+>|\.\.\.|…|\$\{?[A-Z_]+\}?|\$\([\w.-]+\)|/(?:etc|var|run)/\S+)$`)
 	})
+	// isPlace matches a path or a time. A key in base64 may also start with a slash.
+	isPlace = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:(?:\.\.?|~|/(?:home|root|tmp|Users|workspace))/|\d{4}-\d\d-\d\dT\d\d:)`)
+	})
 	objectName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z0-9-]*/[a-z][a-z0-9.-]*$`) })
 )
 
@@ -150,6 +154,8 @@ func afterColon(s string, name span, from int, entry bool) span {
 		return block(s, word.end, name.start-line)
 	case entry && password:
 		return span{from, until(s, from, "\r\n")}
+	case !last && strings.HasSuffix(text, ":"), isPlace().MatchString(text):
+		// An error goes on to its cause: "get token: sso.example:443: refused".
 	case looksRandom(text), last && (entry || password):
 		return word
 	}
