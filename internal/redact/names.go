@@ -11,6 +11,7 @@ var (
 	passwordEndings = []string{"password", "passwd", "passphrase"}
 	secretEndings   = []string{
 		"token", "secret", "apikey", "accesskey", "secretkey", "privatekey", "encryptionkey", "signingkey", "keydata",
+		"accountkey", "secretkeybase",
 	}
 	// secretWords are too short to be looked for inside other words.
 	secretWords = []string{"_pass", "-pass", "_pwd", "-pwd"}
@@ -47,7 +48,7 @@ var (
 	// separator follows a name: NAME=, NAME:, "NAME": , an element's >, or the
 	// rest of an environment entry, from the name to "value:".
 	separator = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\\*["']?(?:,|\\n|\s)\s*\\*"?value\\*"?:[ \t]*|\\*["']?[ \t]*[:=][ \t]*|>| +)`)
+		return regexp.MustCompile(`^(?:\\*["']?(?:,|\\n|\s)\s*\\*"?value\\*"?:[ \t]*|\\*["']?[ \t]*(?:=>|[:=])[ \t]*|>| +)`)
 	})
 	// harmless values stand for a secret, or say where one is.
 	harmless = sync.OnceValue(func() *regexp.Regexp {
@@ -100,7 +101,7 @@ func valueAt(s string, name span, between string) span {
 	case sign == "":
 		// After a flag comes its value, or the rest of a sentence about it.
 		word := span{from, until(s, from, wordStops)}
-		if text := s[word.start:word.end]; s[name.start:name.end] == "--password" || looksRandom(text) && !strings.Contains(text, "/") {
+		if text := s[word.start:word.end]; isPasswordOf(s[name.start:name.end], text) || looksRandom(text) && !strings.Contains(text, "/") {
 			return word
 		}
 	case strings.HasPrefix(strings.TrimLeft(rest, `\`), `"`) || rest[0] == '\'':
@@ -111,6 +112,13 @@ func valueAt(s string, name span, between string) span {
 		return afterColon(s, name, from, strings.HasSuffix(sign, "value:"))
 	}
 	return span{}
+}
+
+// isPasswordOf reports whether the word after a flag is a password that a person
+// chose. After --db-password, a short word in lower case starts a sentence.
+func isPasswordOf(flag, word string) bool {
+	isProse := len(word) < MinLength && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == ""
+	return flag == "--password" || endsWith(flag, passwordEndings) && !isProse && !strings.HasPrefix(word, "-")
 }
 
 // quoted finds the inside of the string that opens at s[from:], whose quotes
@@ -154,6 +162,9 @@ func afterColon(s string, name span, from int, entry bool) span {
 		return block(s, word.end, name.start-line)
 	case entry && password:
 		return span{from, until(s, from, "\r\n")}
+	case password && s[from-1] == ':':
+		// Go prints a struct or a map as {User:me Password:x}.
+		return span{from, until(s, from, wordStops+"}]")}
 	case !last && strings.HasSuffix(text, ":"), isPlace().MatchString(text):
 		// An error goes on to its cause: "get token: sso.example:443: refused".
 	case looksRandom(text), last && (entry || password):

@@ -32,10 +32,16 @@ var rules = sync.OnceValue(func() *[1 << 12][]rule {
 	add(pattern(`(A[KS]IA[A-Z0-9]{16})\b`), "akia", "asia")
 	add(pattern(`((?:gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{20,})`),
 		"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox")
-	add(pattern(`(?i)authorization\\?"?[:=] ?\[?\\?"?(?:bearer|basic) ([\w.~+/=-]+)`), "authorization")
+	add(pattern(`(?i)authorization\\?"?[:=] ?\[?\\?"?(?:bearer|basic|token) ([\w.~+/=-]+)`), "authorization")
 	add(pattern(`Bearer ([\w.~+/=-]{20,})`), "bearer ")
 	add(pattern(`X-Amz-Signature=(\w+)`), "x-amz-signature=")
-	add(pattern(`oc login [^\n]*? -p[ =]+['"]?([^\s"'\\]+)|[^\n]*`), "oc login ")
+	add(pattern(`\w+ (?:login|create admin|create idp)(?: [^\n;&|]*?)? -p[ =]+['"]?([^\s"'\\]+)|[^\n;&|]*`),
+		"oc login ", "podman login ", "docker login ", "buildah login ", "skopeo login ", "oras login ", "rosa create ")
+	add(pattern(`curl(?: [^\n;&|]*?)? (?:-u|--user)[ =]+['"]?[^\s:]*:([^\s"'\\]+)|[^\n;&|]*`), "curl ")
+	add(pattern(`hooks\.slack\.com/services/([\w/]+)`), "hooks.slack.com/")
+	add(pattern(`(?i)access key: +([\w/+]{40})`), "access key: ")
+	// A pull secret in base64, which starts with {"auths" on one line or on two.
+	add(pattern(`((?:eyJhdXRocyI|ewogICJhdXRocyI|ewoJImF1dGhz)[\w+/]+=*)`), "eyjhdxrocyi", "ewogicjhdxrocyi", "ewojimf1dghz")
 	add(urlPassword, "://")
 	add(privateKey, "-----begin ")
 	add(privateKeyTail, "-----end ")
@@ -109,35 +115,38 @@ func urlPassword(s string, at int) (span, int) {
 
 const (
 	keyLabel = "PRIVATE KEY-----"
+	pgpLabel = "PRIVATE KEY BLOCK-----"
 	// maxKey is more than a PEM private key takes, even with a prefix on each line.
 	maxKey = 16 << 10
 )
 
 // afterKeyLabel is the end of the private key's armour line at s[at:], or -1.
-func afterKeyLabel(s string, at int) int {
-	if n := strings.Index(s[at:min(at+48, len(s))], keyLabel); n >= 0 {
-		return at + n + len(keyLabel)
+func afterKeyLabel(s string, at int) (end int, label string) {
+	for _, label := range [...]string{keyLabel, pgpLabel} {
+		if n := strings.Index(s[at:min(at+48, len(s))], label); n >= 0 {
+			return at + n + len(label), label
+		}
 	}
-	return -1
+	return -1, ""
 }
 
 func privateKey(s string, at int) (span, int) {
-	body := afterKeyLabel(s, at)
+	body, label := afterKeyLabel(s, at)
 	if body < 0 {
 		return span{}, at
 	}
 	s = s[:min(body+maxKey, len(s))]
 	// A key that was cut short ends with its JSON string.
-	key, _, whole := strings.Cut(s[body:], keyLabel)
+	key, _, whole := strings.Cut(s[body:], label)
 	if whole && (!strings.Contains(key, `"`) || strings.Contains(key, "\n")) {
-		return span{at, body + len(key) + len(keyLabel)}, at
+		return span{at, body + len(key) + len(label)}, at
 	}
 	return span{at, len(strings.TrimRight(s[:until(s, body, `"`)], `\`))}, at
 }
 
 // privateKeyTail finds a key whose start was cut off, as at the head of a log.
 func privateKeyTail(s string, at int) (span, int) {
-	end := afterKeyLabel(s, at)
+	end, _ := afterKeyLabel(s, at)
 	if end < 0 || at > maxKey {
 		return span{}, at
 	}
