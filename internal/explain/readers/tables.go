@@ -2,6 +2,7 @@ package readers
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,9 +16,10 @@ import (
 
 // tableState is what is known of the table being read.
 type tableState struct {
-	// headed means that a header was seen; the next three describe it.
-	headed, namespaced, wide, ofOperators bool
-	operators                             []operatorRow
+	// headed means that a header was seen; the next four describe it.
+	headed, namespaced, wide, ofOperators, ofNodes bool
+
+	operators []operatorRow
 	// loose holds the operators of tables that are part of no run.
 	loose map[string]*facts.Operator
 	// repeats counts equal rows of events, which are separate events.
@@ -68,7 +70,19 @@ func (t *textReader) header(text, _ string) {
 	s.namespaced = slices.Contains(found, "NAMESPACE") || s.namespaced && len(found) > 0 && (found[0] == "LAST" || lone)
 	s.wide = slices.Contains(found, "FIRST") || s.wide && lone
 	s.headed, s.ofOperators = true, slices.Contains(found, "DEGRADED") && slices.Contains(found, "AVAILABLE")
+	s.ofNodes = slices.Contains(found, "ROLES")
 	t.rows(text, true)
+}
+
+// brokenRow is the start of a row of operators or nodes that shows no health.
+var brokenRow = pattern(`^[a-z][a-z0-9./-]*\s+(?:\d+\.\d+\.\S+(?:\s+(?:True|False|Unknown)|\s+[TFU][a-z]*$)|(?:True|False|Unknown|NotReady)\b|Not[A-Za-z]*$|Fa[ls]*$)`)
+
+// checkRow is given what is no whole row. If it is part of one, the table must
+// not pass for a list of all. A run's log has its own ending to say so.
+func (t *textReader) checkRow(text string) {
+	if s := t.tables; (s.ofOperators || s.ofNodes) && t.script == nil && t.own == nil && brokenRow().MatchString(text) {
+		t.fail(fmt.Errorf("has a row that is cut short: %.80q", text))
+	}
 }
 
 var rowMarks = []string{"True", "False", "Unknown", " v1.", "\tv1.", "Normal", "Warning"}
@@ -95,7 +109,7 @@ func (t *textReader) wholeRow(line string) bool {
 
 // rows reads a line, or with collapsed a whole table.
 func (t *textReader) rows(text string, collapsed bool) {
-	if t.tables.ofOperators || mayHoldRow(text) {
+	if t.tables.ofOperators || t.tables.ofNodes || mayHoldRow(text) {
 		t.readRows(text, strings.Fields(text), collapsed)
 	}
 }
@@ -140,6 +154,9 @@ func (t *textReader) readRows(text string, words []string, collapsed bool) {
 			finish, from = f, i+n
 			i += n - 1
 		}
+	}
+	if finish == nil {
+		t.checkRow(text)
 	}
 	end(len(words), "")
 }
@@ -267,6 +284,7 @@ func (t *textReader) nodeRow(words []string, i int) (int, func(string)) {
 // a run's table, which then must not stand for the whole.
 func (t *textReader) endTable(atEOF bool) {
 	rows := t.tables.operators
+	t.tables.ofNodes = false
 	if len(rows) == 0 {
 		return
 	}
