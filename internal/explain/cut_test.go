@@ -26,3 +26,23 @@ func TestATableWithABrokenRowIsNotHealthy(t *testing.T) {
 	}
 	same(t, "a note below", fmt.Sprint(ofText(t, operatorTable+"all is True here\n"+nodeTable+"cluster Ready\n").Verdict), "healthy")
 }
+
+func operatorYAML(name, available string) string {
+	return "apiVersion: config.openshift.io/v1\nkind: ClusterOperator\nmetadata:\n  name: " + name +
+		"\nstatus:\n  conditions:\n  - type: Available\n    status: \"" + available + "\"\n"
+}
+
+func listItem(object string) string { return "-" + eachLine("  %s")(object)[1:] }
+
+func TestAListThatBreaksOffIsNotHealthy(t *testing.T) {
+	whole := listItem(operatorYAML("dns", "True")) + listItem(operatorYAML("etcd", "True"))
+	const kindFirst = "kind: ClusterOperatorList\napiVersion: config.openshift.io/v1\nitems:\n"
+	for _, c := range []struct{ name, input, want string }{
+		{"kind first, whole", kindFirst + whole, "healthy 2"},
+		{"kind first, cut", kindFirst + whole + "- apiVersion: config.openshift.io/v1\n  kind: ClusterOperator\n  metadata:\n    name: ingress\n", "incomplete 2"},
+		{"above another document", "apiVersion: v1\nitems:\n" + whole + "---\n" + operatorYAML("network", "True"), "incomplete 2"},
+	} {
+		r := ofText(t, c.input)
+		same(t, c.name, fmt.Sprintf("%s %d", r.Verdict, r.Operators.Total), c.want)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -32,6 +33,10 @@ type yamlSplitter struct {
 	// anchored means that an object may refer to an earlier one, so that the
 	// rest must be parsed together and as it is.
 	anchored bool
+	// above is a copy of the item before the open one.
+	above []byte
+	// cut names the first list that breaks off.
+	cut error
 }
 
 type yamlObject struct {
@@ -43,14 +48,44 @@ type yamlObject struct {
 
 func (r *reader) readYAML(s *source, in *bufio.Reader) error {
 	y := &yamlSplitter{reader: r, source: s, margin: -1, dash: -1}
-	err := eachLine(in, y.add)
-	// kubectl prints a list's kind after its items.
-	if n := len(y.objects); n > 0 && (err != nil || y.hasItems && y.versioned && y.kind == "") {
+	return y.finish(eachLine(in, y.add))
+}
+
+// finish ends a stream whose reading ended with err.
+func (y *yamlSplitter) finish(err error) error {
+	if n := len(y.objects); n > 0 && err != nil {
 		y.objects[n-1].last = true
-		err = cmp.Or(err, fmt.Errorf("is cut short at line %d", y.line))
 	}
+	y.endDocument()
 	y.flush()
-	return err
+	return cmp.Or(err, y.cut)
+}
+
+func (y *yamlSplitter) endDocument() {
+	// kubectl prints a list's kind after its items.
+	if n := len(y.objects); n > 0 && y.dash >= 0 && (y.versioned && y.kind == "" || y.lacksItsEnd()) {
+		y.objects[n-1].last = true
+		y.cut = cmp.Or(y.cut, fmt.Errorf("is cut short at line %d", y.line))
+	}
+	y.open, y.margin, y.dash, y.hasItems, y.versioned, y.kind = false, -1, -1, false, false, ""
+}
+
+// lacksItsEnd reports whether the open item stops short of the status or type that
+// the item above it has. Nothing else shows a cut in a list that ends with its items.
+func (y *yamlSplitter) lacksItsEnd() bool {
+	above, keys := fieldNames(y.above), fieldNames(y.batch[y.objects[len(y.objects)-1].start:])
+	isEnd := func(key string) bool { return key == "status" || key == "type" }
+	end := slices.IndexFunc(above, isEnd)
+	return end > 0 && len(keys) > 0 && slices.Contains(above[:end], keys[len(keys)-1]) && !slices.ContainsFunc(keys, isEnd)
+}
+
+func fieldNames(mapping []byte) (keys []string) {
+	for field := range fields(mapping) {
+		if key, _, ok := splitKey(field[:bytes.IndexByte(field, '\n')]); ok {
+			keys = append(keys, string(key))
+		}
+	}
+	return keys
 }
 
 var anchor = pattern(`^ *(- )*(\S+: +)?&[\w-]+( |$)`)
@@ -63,7 +98,7 @@ func (y *yamlSplitter) add(line []byte) error {
 	case len(body) == 0 || body[0] == '#' && indent <= max(y.margin, y.dash):
 		return y.keep(body)
 	case indent == 0 && (bytes.HasPrefix(body, []byte("---")) || string(body) == "..." || string(body) == "```"):
-		y.open, y.margin, y.dash, y.hasItems, y.versioned, y.kind = false, -1, -1, false, false, ""
+		y.endDocument()
 		return nil
 	case y.margin < 0:
 		y.margin, y.hasItems = indent, body[0] == '-'
@@ -110,6 +145,9 @@ func (y *yamlSplitter) topKey(body []byte) bool {
 }
 
 func (y *yamlSplitter) begin() {
+	if y.above = y.above[:0]; y.open {
+		y.above = append(y.above, y.batch[y.objects[len(y.objects)-1].start:]...)
+	}
 	if len(y.batch) >= batchSize && !y.anchored {
 		y.flush()
 	}
