@@ -46,3 +46,19 @@ func TestAListThatBreaksOffIsNotHealthy(t *testing.T) {
 		same(t, c.name, fmt.Sprintf("%s %d", r.Verdict, r.Operators.Total), c.want)
 	}
 }
+
+func TestTheOutputOfSeveralCommandsInOneFile(t *testing.T) {
+	failing := operatorYAML("ingress", "False")
+	list := "apiVersion: v1\nitems:\n" + listItem(failing) + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
+	for name, input := range map[string]string{
+		"objects without ---": failing + operatorYAML("dns", "True"),
+		"a table, then YAML":  operatorTable + "$ oc get co ingress -o yaml\n" + failing,
+		"YAML, then a table":  list + "$ oc get co dns\n" + operatorTable,
+		"YAML between tables": nodeTable + list + operatorTable,
+		"in CI's log":         eachLine("2026-03-02T09:00:00.1234567Z %s")(list + operatorTable),
+		"in a step's log":     eachLine("[e2e : dump] %s")(operatorTable + list),
+	} {
+		r := ofText(t, input)
+		same(t, name, fmt.Sprint(r.Verdict, r.Operators.Total, r.Operators.Unavailable, len(r.Findings)), "failed2 [ingress] 1")
+	}
+}

@@ -62,10 +62,11 @@ func (r *reader) content(s *source, raw *bufio.Reader) error {
 		return s.ifAsked("is not text, nor a gzip, xz, tar or zip file")
 	}
 
-	title, read := r.findDocument(head)
+	s.isLog = containsAny(head, provisioningMarks)
+	title, read := r.findDocument(head, s.isLog)
 	switch {
 	case read == nil:
-		if err := readText(s, in); err != nil || !s.parts[0].empty() || !isOurName(s.name) {
+		if err := r.readText(s, in); err != nil || len(s.parts) > 1 || !s.parts[0].empty() || !isOurName(s.name) {
 			return err
 		}
 		return errors.New("is neither YAML nor JSON")
@@ -87,8 +88,7 @@ func (s *source) ifAsked(problem string) error {
 
 // findDocument looks for the start of JSON or YAML, below a few lines of title
 // such as the command that printed it.
-func (r *reader) findDocument(head []byte) (title int, read func(*source, *bufio.Reader) error) {
-	isLog := containsAny(head, provisioningMarks)
+func (r *reader) findDocument(head []byte, isLog bool) (title int, read func(*source, *bufio.Reader) error) {
 	const titleLines = 5
 	skipped := 0
 	for line := range bytes.Lines(head) {

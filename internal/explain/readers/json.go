@@ -44,7 +44,7 @@ func (r *reader) readJSON(s *source, in *bufio.Reader) error {
 		default:
 			// A log may begin with a program's JSON.
 			j.flush()
-			return readText(s, bufio.NewReader(io.MultiReader(bytes.NewReader(j.decoder.UnreadBuffer()), in)))
+			return j.reader.readText(s, bufio.NewReader(io.MultiReader(bytes.NewReader(j.decoder.UnreadBuffer()), in)))
 		}
 		var syntax *jsontext.SyntacticError
 		switch {

@@ -1,7 +1,6 @@
 package readers
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"strings"
@@ -108,7 +107,7 @@ func (b builder) addCluster(c *ocm.Cluster) {
 
 func (b builder) addLogReply(href, content string) {
 	log := &source{name: b.file}
-	if err := readText(log, bufio.NewReader(strings.NewReader(content))); err != nil {
+	if err := readLog(log, content); err != nil {
 		b.fail(err)
 	}
 	for _, run := range log.parts[0].Runs {

@@ -1,12 +1,8 @@
 package readers
 
 import (
-	"bufio"
-	"bytes"
 	"slices"
 	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // textReader reads logs and kubectl's tables. It trusts neither line ends,
@@ -24,25 +20,17 @@ type textReader struct {
 	own map[string]*ownRun
 }
 
-func readText(s *source, in *bufio.Reader) error {
-	t := &textReader{builder: builder{s.part(), s.name, new(interner)}, asked: s.asked}
-	err := eachLine(in, func(raw []byte) error {
-		switch {
-		case len(raw) == 0:
-		case bytes.IndexByte(raw, ansi.ESC) >= 0:
-			t.line(ansi.Strip(string(raw)))
-		default:
-			t.line(string(raw))
-		}
-		return nil
-	})
+// isDump reports whether YAML in this text tells the cluster's last state. In a
+// run's log, or in a file that merely lay in a folder, it may be of any moment.
+func (t *textReader) isDump() bool { return t.asked && t.script == nil && t.own == nil }
+
+func (t *textReader) finish() {
 	t.endTable(true)
 	t.endScript()
 	for _, run := range t.own {
 		run.finish()
 	}
 	t.Operators = sortedValues(t.tables.loose)
-	return err
 }
 
 // line splits a line where a record starts, and reads each piece.

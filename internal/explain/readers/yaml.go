@@ -1,7 +1,6 @@
 package readers
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -44,11 +43,6 @@ type yamlObject struct {
 	listKind    string
 	// last marks the item at which a list breaks off.
 	last bool
-}
-
-func (r *reader) readYAML(s *source, in *bufio.Reader) error {
-	y := &yamlSplitter{reader: r, source: s, margin: -1, dash: -1}
-	return y.finish(eachLine(in, y.add))
 }
 
 // finish ends a stream whose reading ended with err.
@@ -100,6 +94,10 @@ func (y *yamlSplitter) add(line []byte) error {
 	case indent == 0 && (bytes.HasPrefix(body, []byte("---")) || string(body) == "..." || string(body) == "```"):
 		y.endDocument()
 		return nil
+	case y.versioned && indent == y.margin && bytes.HasPrefix(body, []byte(firstKey)):
+		// A loop over kubectl prints no "---" between its objects.
+		y.endDocument()
+		fallthrough
 	case y.margin < 0:
 		y.margin, y.hasItems = indent, body[0] == '-'
 	}

@@ -1,0 +1,89 @@
+package readers
+
+import (
+	"bufio"
+	"cmp"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// lineReader gives each line of a file to the reader of text or that of YAML,
+// since people save the output of several commands in one file.
+type lineReader struct {
+	text *textReader
+	yaml *yamlSplitter
+	// inYAML means that the last line was YAML, after prefix bytes that CI added.
+	inYAML bool
+	prefix int
+	// embedded means that text came first, so that more of it is no damage.
+	embedded bool
+}
+
+func (r *reader) readText(s *source, in *bufio.Reader) error { return r.readLines(s, in, false) }
+
+func (r *reader) readYAML(s *source, in *bufio.Reader) error { return r.readLines(s, in, true) }
+
+// readLog reads the log in one of OCM's replies. It holds no YAML to hand to workers.
+func readLog(s *source, content string) error {
+	s.isLog = true
+	return new(reader).readText(s, bufio.NewReader(strings.NewReader(content)))
+}
+
+func (r *reader) readLines(s *source, in *bufio.Reader, inYAML bool) error {
+	l := lineReader{
+		text: &textReader{builder: builder{s.part(), s.name, new(interner)}, asked: s.asked},
+		yaml: &yamlSplitter{reader: r, source: s, margin: -1, dash: -1}, inYAML: inYAML,
+	}
+	err := eachLine(in, l.add)
+	l.text.finish()
+	if l.inYAML {
+		return l.yaml.finish(err)
+	}
+	return cmp.Or(err, l.yaml.finish(nil))
+}
+
+func (l *lineReader) add(raw []byte) error {
+	if l.inYAML {
+		if rest := raw[min(l.prefix, len(raw)):]; !l.endsYAML(raw, rest) {
+			return l.yaml.add(rest)
+		}
+		l.yaml.endDocument()
+		l.inYAML = false
+	}
+	line := string(raw)
+	if strings.IndexByte(line, ansi.ESC) >= 0 {
+		line = ansi.Strip(line)
+	} else if !l.yaml.source.isLog && l.text.isDump() && strings.Contains(line, firstKey) {
+		if prefix, rest := cutPrefix(line); strings.HasPrefix(rest, firstKey) {
+			l.text.endTable(false)
+			l.inYAML, l.embedded, l.prefix = true, true, len(prefix)
+			return l.yaml.add(raw[l.prefix:])
+		}
+	}
+	if l.yaml.line++; line != "" {
+		l.text.line(line)
+	}
+	return nil
+}
+
+// firstKey starts all that kubectl prints as YAML.
+const firstKey = "apiVersion: "
+
+// commandOutput is a prompt, a traced command or the header of a table.
+var commandOutput = pattern(`^([$+] |(NAME|NAMESPACE|LAST SEEN)\s)`)
+
+// objectLine is what may stand at the margin of an object that kubectl prints.
+var objectLine = pattern(`^(---|- |[a-z][A-Za-z]*:( |$))`)
+
+func (l *lineReader) endsYAML(raw, rest []byte) bool {
+	switch {
+	case len(rest) == 0:
+		return false
+	case l.prefix > 0 && raw[l.prefix-1] != ' ':
+		return true
+	case rest[0] == ' ' || rest[0] == '-' && !l.embedded:
+		return false
+	}
+	return commandOutput().Match(rest) || l.embedded && !objectLine().Match(rest)
+}
