@@ -194,10 +194,21 @@ func (s *scene) judge(p problem, t *track) (Severity, string) {
 		lasted = now.Sub(t.first)
 	}
 	young := isPlatform(e) && lasted < stuckAfter && !t.uncounted()
-	if young || now.Sub(t.first) < time.Minute && t.count < 3 {
+	if young || now.Sub(s.onset(t)) < time.Minute && t.count < 3 {
 		return Warning, ""
 	}
 	return p.worst, ""
+}
+
+// onset is when a problem may have begun. A table shows only the last of a
+// back-off's many repeats, so that of a workload is as old as its pod's events.
+func (s *scene) onset(t *track) time.Time {
+	e := t.events[len(t.events)-1]
+	earlier := s.history.about[key(e.Ref)]
+	if t.uncounted() && !isPlatform(e) && hasAny(e.Message, "Back-off", "BackOff") && len(earlier) > 0 && earlier[0].First.Before(t.first) {
+		return earlier[0].First
+	}
+	return t.first
 }
 
 // isPlatform reports whether e is about OpenShift's own pods, which fail and
