@@ -56,3 +56,12 @@ func TestAClusterThatIsBeingDeletedIsNotHandedOver(t *testing.T) {
 	close(deleted)
 	up.Wait().Expect(1, "someone else is deleting")
 }
+
+func TestAPoolsClusterIsReachedOnlyThroughItsClaim(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	w.box.OCM.SetProperty(w.up("ci-abcd", "--ready", "none").ID, "rosebed_pool", "ci")
+	for _, command := range [][]string{{"up"}, {"kubeconfig"}, {"extend", "--ttl", "1h"}} {
+		w.Run(append(command, "ci-abcd")...).Expect(2, "belongs to the pool ci")
+	}
+}

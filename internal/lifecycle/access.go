@@ -39,6 +39,9 @@ func (m *Manager) Inspect(ctx context.Context, c *ocm.Cluster) (Access, error) {
 
 // Access is Inspect for a user, and so counts as handing the cluster over.
 func (m *Manager) Access(ctx context.Context, c *ocm.Cluster) (Access, error) {
+	if err := refusePooled(c); err != nil {
+		return Access{}, err
+	}
 	access, err := m.Inspect(ctx, c)
 	if err != nil {
 		return access, err

@@ -59,6 +59,8 @@ func (a *attempt) adopt(ctx context.Context, c *ocm.Cluster) error {
 	switch contradictions := a.req.Settings.Contradictions(c.Settings()); {
 	case a.req.Fresh:
 		return fail.Permanentf("the cluster %s exists, and may be serving another job; choose another name, or give --adopt to use and then delete it", name)
+	case marks.Pool != "" && a.req.Pool == "":
+		return refusePooled(c)
 	case marks.Pool != a.req.Pool:
 		return fail.Permanentf("the cluster %s was made for the pool %q, not %q; choose another name", name, marks.Pool, a.req.Pool)
 	case len(contradictions) > 0:
@@ -90,6 +92,16 @@ func (a *attempt) adopt(ctx context.Context, c *ocm.Cluster) error {
 	a.result.Cluster, a.result.Source = c, Adopted
 	a.generation = max(a.generation, spec.Generation(name, c.Name))
 	return nil
+}
+
+// refusePooled keeps a pool's cluster from being used past its pool, which decides
+// whom it serves and until when.
+func refusePooled(c *ocm.Cluster) error {
+	marks := c.Marks()
+	if marks.Pool == "" {
+		return nil
+	}
+	return fail.Permanentf("%s belongs to the pool %s; use the name of its claim, which `rosebed pool status` shows", marks.Name, marks.Pool)
 }
 
 // replacedElsewhere reports whether a cluster that is being deleted has a
@@ -143,6 +155,9 @@ func (m *Manager) markHandedOver(ctx context.Context, c *ocm.Cluster) error {
 // creation.
 func (m *Manager) Extend(ctx context.Context, name string, ttl, maxTTL time.Duration) (*ocm.Cluster, error) {
 	c, err := m.Find(ctx, name)
+	if err == nil {
+		err = refusePooled(c)
+	}
 	if err != nil {
 		return nil, err
 	}
