@@ -141,6 +141,7 @@ func TestHowTheTaskEnds(t *testing.T) {
 		{"at its deadline", upTo("NAME ") + strings.Repeat(firstTable+again, 59), facts.Failed, "workers-missing"},
 		{"cut off before its deadline", upTo("NAME ") + strings.Repeat(firstTable+again, 30), facts.Incomplete, "workers-missing"},
 		{"at login", upTo("Waiting for cluster") + "ERROR: Failed to login the cluster.\n", facts.Failed, "login-failed"},
+		{"after its dots", upTo("Waiting for cluster") + "......ERROR: API server is not ready\n", facts.Failed, "login-failed"},
 		{"in OCM", upTo("2026-03-02 09:06:40") + "ERR: There was an error installing cluster 'ci-lark'\n", facts.Failed, "install-error"},
 		{
 			"with a code", upTo("INFO: Track") + "ERR: There was an error installing cluster 'ci-lark'\nName: ci-lark\nID: 2lark000000000000000000000000001\n" +

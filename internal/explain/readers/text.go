@@ -43,7 +43,7 @@ func (t *textReader) line(line string) {
 	var current *recordKind
 	start := 0
 	for i := 0; i < len(line); i++ {
-		if c := line[i]; kinds[c] != nil && (i == 0 || line[i-1] <= ' ') {
+		if c := line[i]; kinds[c] != nil && startsWord(line[:i]) {
 			if kind := recordAt(kinds[c], line[i:], current); kind != nil {
 				t.record(current, line[start:i])
 				current, start = kind, i
@@ -52,6 +52,16 @@ func (t *textReader) line(line string) {
 		}
 	}
 	t.record(current, line[start:])
+}
+
+// startsWord reports whether a word starts after before. The task shows a wait
+// by dots, and prints its next line right behind them.
+func startsWord(before string) bool {
+	if strings.HasSuffix(before, "..") {
+		return true
+	}
+	before = strings.TrimSuffix(before, ".")
+	return before == "" || before[len(before)-1] <= ' '
 }
 
 func (t *textReader) record(kind *recordKind, text string) {
