@@ -24,6 +24,7 @@ func TestATableWithABrokenRowIsNotHealthy(t *testing.T) {
 		same(t, input, fmt.Sprint(r.Verdict), "incomplete")
 		contains(t, finding(t, r, rules.CodeUnreadable).Evidence[0].Message, "a row that is cut short")
 	}
+	same(t, "beside a whole file", fmt.Sprint(ofText(t, operatorTable, nodeTable+"ip-2   NotReady").Verdict), "incomplete")
 	same(t, "a note below", fmt.Sprint(ofText(t, operatorTable+"all is True here\n"+nodeTable+"cluster Ready\n").Verdict), "healthy")
 }
 

@@ -81,7 +81,7 @@ var brokenRow = pattern(`^[a-z][a-z0-9./-]*\s+(?:\d+\.\d+\.\S+(?:\s+(?:True|Fals
 // not pass for a list of all. A run's log has its own ending to say so.
 func (t *textReader) checkRow(text string) {
 	if s := t.tables; (s.ofOperators || s.ofNodes) && t.script == nil && t.own == nil && brokenRow().MatchString(text) {
-		t.fail(fmt.Errorf("has a row that is cut short: %.80q", text))
+		t.fail(fmt.Errorf("has a row that is cut short or lacks a column: %.80q", text))
 	}
 }
 
