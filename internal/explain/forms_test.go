@@ -196,6 +196,8 @@ func TestDumpsAndTheirArchives(t *testing.T) {
 		check(t, err)
 		return xw
 	})
+	// Whole files lie before this cut, and the one that fails might lie after it.
+	same(t, "an archive that breaks off", ofText(t, tarred[:strings.Index(tarred, "image/namespaces/shop/")+100]).Verdict, facts.Incomplete)
 	for form, r := range map[string]*report.Report{
 		"folder": ofPaths(t, root), "tar.gz": ofText(t, gzipped(t, tarred)), "tar.xz": ofText(t, tarXZ),
 		"zip": ofText(t, zipped), "zip on disk": ofPaths(t, filepath.Join(tree(t, map[string]string{"a.zip": zipped}), "a.zip")),

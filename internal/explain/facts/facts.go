@@ -31,6 +31,8 @@ type Facts struct {
 	// Used counts the files that gave something, and Whole those among them
 	// that were read to their end.
 	Used, Whole int
+	// Lost means that an archive breaks off, so that files may be missing unnamed.
+	Lost bool
 	// Unread names the files that were damaged, and those that were asked for
 	// and not recognised.
 	Unread []Note

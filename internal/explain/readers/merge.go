@@ -52,6 +52,7 @@ func merge(sources []*source) *facts.Facts {
 	for _, s := range sources {
 		if s.err != nil {
 			m.Unread = append(m.Unread, facts.Note{File: s.name, Text: describe(s.err)})
+			m.Lost = m.Lost || s.isArchive
 		}
 		used := !refused[s.argument] && !errors.As(s.err, new(limitError)) && m.addSource(s)
 		heard[s.argument] = heard[s.argument] || used || s.err != nil

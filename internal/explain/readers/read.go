@@ -103,6 +103,8 @@ type source struct {
 	argument int
 	// asked is true of an input itself, and false of what was found in one.
 	asked bool
+	// isArchive means that it holds other files.
+	isArchive bool
 	// isLog means that a provisioning log starts near the top.
 	isLog bool
 	// parts are in the file's order. Each is filled by one job.

@@ -109,7 +109,7 @@ func (s *scene) verdict(findings []Finding) facts.Outcome {
 	isCut := func(r *facts.Run) bool { return !r.Replaced && r.Outcome() != facts.Healthy }
 	inDamaged := func(o *facts.Operator) bool { return s.damaged[o.File] }
 	nodeInDamaged := func(n *facts.Node) bool { return s.damaged[n.File] }
-	partial := slices.ContainsFunc(s.Operators, inDamaged) || slices.ContainsFunc(s.Nodes, nodeInDamaged)
+	partial := s.Lost || slices.ContainsFunc(s.Operators, inDamaged) || slices.ContainsFunc(s.Nodes, nodeInDamaged)
 	saysNothing := len(s.Runs)+len(s.Events)+len(s.Operators)+len(s.Nodes) == 0 && s.Version == nil
 	if s.unfinished || saysNothing || s.Whole == 0 || slices.ContainsFunc(s.Runs, isCut) || partial {
 		return facts.Incomplete
