@@ -69,6 +69,9 @@ func TestImportsRunOneWay(t *testing.T) {
 			if imported == "C" || imported == "os/exec" && !slices.Contains([]string{"command", "pool", "sandbox"}, from) {
 				t.Errorf("%s imports %s: rosebed is one static binary, and runs only its users' commands", path, imported)
 			}
+			if strings.HasSuffix(imported, "/template") {
+				t.Errorf("%s imports %s, whose reflection makes the linker keep every method: a fifth more binary and memory", path, imported)
+			}
 			rest, ours := strings.CutPrefix(imported, modulePath)
 			switch to, toLayer := layerOf(rest); {
 			case !ours || to == from:

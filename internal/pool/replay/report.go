@@ -2,10 +2,7 @@ package replay
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
-	"html/template"
-	"io"
 	"math"
 	"strings"
 	"time"
@@ -83,79 +80,4 @@ func (p *Plan) Advice() []string {
 		return append(lines, fmt.Sprintf("Nothing keeps the mean wait within %s under a maxSize of %d.", target, p.MaxSize))
 	}
 	return append(lines, fmt.Sprintf("Nothing keeps the mean wait within %s in so short a trace.", target))
-}
-
-//go:embed report.html
-var page string
-
-// The plot's frame, in the units of the SVG's viewBox.
-const plotLeft, plotRight, plotTop, plotBottom = 64.0, 780.0, 24.0, 380.0
-
-type mark struct {
-	X, Y         float64
-	Label, Title string
-}
-
-type plot struct {
-	*Plan
-	Trace          string
-	XTicks, YTicks []mark
-	Fixed          []mark
-	AutoMark       mark
-	Target         mark
-	Line           string
-}
-
-// axis rounds a maximum up to about five steps of 1, 2 or 5 times a power of ten.
-func axis(most float64) (step, end float64) {
-	step = math.Pow(10, math.Floor(math.Log10(most/5)))
-	for _, factor := range []float64{2, 2.5, 2} {
-		if most/step > 6 {
-			step *= factor
-		}
-	}
-	return step, step * math.Ceil(most/step)
-}
-
-// WriteHTML writes a page, complete in itself, that plots wait against cost.
-func (p *Plan) WriteHTML(w io.Writer, trace string) error {
-	dollars, minutes := 5.0, max(p.TargetWaitSeconds/60, 0.05)
-	for _, q := range p.Policies {
-		dollars, minutes = max(dollars, q.IdleDollarsPerMonth), max(minutes, q.MeanWaitSeconds/60)
-	}
-	xStep, xEnd := axis(dollars)
-	yStep, yEnd := axis(minutes)
-	at := func(dollars, minutes float64, label string) mark {
-		x, y := plotLeft+(plotRight-plotLeft)*dollars/xEnd, plotBottom-(plotBottom-plotTop)*minutes/yEnd
-		return mark{X: math.Round(x*10) / 10, Y: math.Round(y*10) / 10, Label: label}
-	}
-	view := plot{Plan: p, Trace: trace, Target: at(0, p.TargetWaitSeconds/60, "target "+setting(p.TargetWaitSeconds))}
-	for x := 0.0; x < xEnd+xStep/2; x += xStep {
-		view.XTicks = append(view.XTicks, at(x, 0, wholeDollars(x)))
-	}
-	for y := 0.0; y < yEnd+yStep/2; y += yStep {
-		view.YTicks = append(view.YTicks, at(0, y, setting(60*y)))
-	}
-	var labelled mark
-	for _, q := range p.Policies {
-		m := at(q.IdleDollarsPerMonth, q.MeanWaitSeconds/60, fmt.Sprint(q.Size))
-		m.Title = fmt.Sprintf("%s: mean wait %s, %s a month idle", q.Label(), seconds(q.MeanWaitSeconds), wholeDollars(q.IdleDollarsPerMonth))
-		switch {
-		case q.Name == Auto:
-			view.AutoMark = m
-			continue
-		case q.Name == None:
-			m.Label, labelled = "no pool", m
-		case math.Hypot(m.X-labelled.X, m.Y-labelled.Y) < 24:
-			m.Label = ""
-		default:
-			labelled = m
-		}
-		view.Fixed, view.Line = append(view.Fixed, m), fmt.Sprintf("%s %g,%g", view.Line, m.X, m.Y)
-	}
-	t, err := template.New("plan").Funcs(template.FuncMap{"split": strings.Split, "odd": func(i int) bool { return i%2 == 1 }}).Parse(page)
-	if err != nil {
-		return err
-	}
-	return t.Execute(w, view)
 }
