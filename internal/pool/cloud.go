@@ -10,7 +10,7 @@ import (
 
 // ErrOutage is wrapped by an error of Cloud.Up which says nothing about the
 // cluster, because a service did not answer. The install is taken up again later.
-var ErrOutage = errors.New("a service is not answering")
+var ErrOutage = errors.New("an install was interrupted")
 
 // Cloud makes and removes clusters. Each call may be repeated after a crash.
 type Cloud interface {

@@ -112,6 +112,9 @@ type Cluster struct {
 	Message string `json:"message,omitempty"`
 }
 
+// interrupted reports whether the cluster's install waits for an outage to end.
+func (c *Cluster) interrupted() bool { return c.Phase == Installing && c.Message != "" }
+
 // Recipe is a pool's cluster settings, completed by the server.
 type Recipe struct {
 	// Settings name an exact version.

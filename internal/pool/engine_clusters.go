@@ -150,7 +150,12 @@ func (t *turn) install(ctx context.Context, c Cluster, state *clusterState) {
 			t.hand(ctx, func() bool {
 				t.state.accepted(c.CreatedAt)
 				c.Accepted = true
-				state.edits = append(state.edits, func(c *Cluster) bool { c.Accepted = true; return true })
+				state.edits = append(state.edits, func(c *Cluster) bool {
+					if c.Accepted = true; c.Phase == Installing {
+						c.Message = ""
+					}
+					return true
+				})
 				return true
 			})
 		})

@@ -88,10 +88,12 @@ func (t *turn) prepare(ctx context.Context) (stored v1alpha1.ClusterPoolStatus) 
 }
 
 // resolve asks the cloud for the pool's recipe when that is due. The call also
-// tells when an outage is over.
+// tells when an outage is over, unless an install is there to tell.
 func (t *turn) resolve(ctx context.Context) {
 	state, generation, given := t.state, t.Pool.Generation, t.Pool.Spec.Cluster
-	outageDue := state.pause != nil && state.pause.Reason == v1alpha1.ReasonOutage && t.Now.After(state.pause.Until.Time)
+	// An answer to this call says nothing of those that an install is stuck at.
+	telling := !slices.ContainsFunc(t.Clusters, (*Cluster).interrupted)
+	outageDue := telling && state.is(v1alpha1.ReasonOutage) && t.Now.After(state.pause.Until.Time)
 	if state.resolving || t.Now.Before(state.resolveAt) && !outageDue {
 		return
 	}
@@ -109,12 +111,14 @@ func (t *turn) resolve(ctx context.Context) {
 			case err == nil:
 				state.recipe, state.hourlyCost, state.refusal = &recipe, cost, nil
 				state.resolveAt = now.Add(max(t.polls(resolvePolls), time.Second))
-				state.answered()
 			case fail.IsPermanent(err):
 				state.refusal = err
-				state.answered()
 			default:
 				state.hold(v1alpha1.ReasonOutage, err, now)
+				return true
+			}
+			if telling {
+				state.answered()
 			}
 			return true
 		}

@@ -228,6 +228,36 @@ func TestAnInstallOutlastsAnOutageAndARestart(t *testing.T) {
 	}
 }
 
+// noCreates answers every question, and fails the creates of one machine type.
+type noCreates struct {
+	*pooltest.Cloud
+	tries atomic.Int32
+}
+
+func (c *noCreates) Up(ctx context.Context, cluster pool.Cluster, accepted func()) (pool.Made, error) {
+	if cluster.Recipe.Settings.MachineType != "" {
+		return c.Cloud.Up(ctx, cluster, accepted)
+	}
+	c.tries.Add(1)
+	return pool.Made{}, pool.ErrOutage
+}
+
+func TestAnOutageOfCreatesAloneIsOneOutage(t *testing.T) {
+	b := newBed(t, 1, 1)
+	cloud := &noCreates{Cloud: b.Cloud}
+	var serving atomic.Int32
+	b.Engine.Cloud, b.Engine.Notify = cloud, func(e pool.Event) {
+		if e.Reason == string(v1alpha1.ReasonServing) {
+			serving.Add(1)
+		}
+	}
+	b.Serve()
+	testbed.Eventually(t, "several tries", func() bool { return cloud.tries.Load() > 4 })
+	if n := serving.Load(); n != 1 {
+		t.Errorf("the pool said %d times that it is serving", n)
+	}
+}
+
 func TestAWithdrawnClaimStopsItsInstall(t *testing.T) {
 	b := newBed(t, 0, 1)
 	b.Cloud.Change(func(w *pooltest.World) {
