@@ -256,6 +256,9 @@ func TestAnOutageOfCreatesAloneIsOneOutage(t *testing.T) {
 	if n := serving.Load(); n != 1 {
 		t.Errorf("the pool said %d times that it is serving", n)
 	}
+
+	b.Apply(v1alpha1.ClusterPoolSpec{Size: new(1), MaxSize: new(1), Cluster: v1alpha1.ClusterSettings{MachineType: "m5.2xlarge"}})
+	b.until("new settings to be a way out", func(r pool.Report) bool { return r.State == "Serving" && r.Warm == 1 })
 }
 
 func TestAWithdrawnClaimStopsItsInstall(t *testing.T) {

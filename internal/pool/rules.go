@@ -167,6 +167,9 @@ func (r *Rules) reviewClusters() map[types.UID]*Cluster {
 			r.destroy(c, CausePoolDeleted)
 		case c.ExpiresAt.Before(useless) && !r.Invalid:
 			r.destroy(c, CauseOld)
+		case c.interrupted() && !c.Accepted && r.changed(c):
+			// The earlier settings may be what OCM fails on, and it would hold up the new.
+			r.destroy(c, CauseOutdated)
 		case c.Phase == Installing:
 			r.installing = append(r.installing, c)
 		case c.Fault == "":
