@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -12,7 +13,7 @@ import (
 const maxChecks = 32
 
 // vouchFor reports whether a cluster has just passed a check that began after a
-// claim was first seen. If not, it has one made.
+// time, such as when its claim was first seen. If not, it has one made.
 func (t *turn) vouchFor(ctx context.Context, c *Cluster, since time.Time) bool {
 	state := t.clusters[c.Name]
 	if state.passed && !state.checked.Before(since) && t.Now.Sub(state.checked) < 3*probeTimeout {
@@ -24,9 +25,16 @@ func (t *turn) vouchFor(ctx context.Context, c *Cluster, since time.Time) bool {
 }
 
 // confirm reports whether a condemned cluster has failed one more check since. A
-// stored fault may be from before a restart, and long over.
+// stored fault may be from before a restart, and long over. So may the health of
+// the cluster which shows that checks get through, so that one is checked first.
 func (t *turn) confirm(ctx context.Context, c *Cluster) bool {
 	state := t.clusters[c.Name]
+	if c.Fault == Unreachable && state.accused.IsZero() {
+		i := slices.IndexFunc(t.Clusters, func(other *Cluster) bool { return other.Phase == Warm && other.Fault == "" })
+		if i >= 0 && !t.vouchFor(ctx, t.Clusters[i], c.FaultSince.Add(t.Patience)) {
+			return false
+		}
+	}
 	state.accused = cmp.Or(state.accused, t.Now)
 	if !state.passed && state.checked.After(state.accused) {
 		return true

@@ -56,6 +56,8 @@ const (
 // act carries out the rules' actions. Each concerns objects of its own, so they
 // run side by side. An object whose write fails is put back as it was read.
 func (t *turn) act(ctx context.Context, actions []Action) error {
+	// This reads other clusters than the action's own, so it comes before any write.
+	actions = slices.DeleteFunc(actions, func(a Action) bool { return a.Cause == CauseUnhealthy && !t.confirm(ctx, a.Cluster) })
 	var group errgroup.Group
 	group.SetLimit(maxWrites)
 	var created []*Cluster
@@ -65,10 +67,6 @@ func (t *turn) act(ctx context.Context, actions []Action) error {
 		case Bind:
 			// A claim never overtakes one whose cluster is still being checked.
 			if inOrder = t.vouchFor(ctx, a.Cluster, t.claims[a.Claim.UID].seen) && inOrder; !inOrder {
-				continue
-			}
-		case Destroy:
-			if a.Cause == CauseUnhealthy && !t.confirm(ctx, a.Cluster) {
 				continue
 			}
 		case Wait:

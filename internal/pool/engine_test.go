@@ -124,6 +124,32 @@ func TestAFailingProbeCondemnsNone(t *testing.T) {
 	}
 }
 
+func TestABlindServerDoesNotTrustTheHealthThatItFinds(t *testing.T) {
+	b := newBed(t, 2, 2)
+	stop := b.Serve()
+	before := b.full(2)
+	stop()
+	for i, c := range b.Load().Clusters {
+		if c.FaultSince = time.Now().Add(-time.Hour); i == 0 {
+			c.Fault = pool.Unreachable
+		}
+		b.Must(b.Store.PutCluster(t.Context(), c))
+	}
+	// The check of the cluster that was healthy is the slower to fail.
+	var failures atomic.Int32
+	b.Engine.Probe = func(ctx context.Context, c *pool.Cluster) (pool.Fault, string) {
+		for failures.Add(1); c.Fault == "" && failures.Load() < 5 && ctx.Err() == nil; {
+			time.Sleep(10 * time.Millisecond)
+		}
+		return pool.Unreachable, "no route"
+	}
+	b.Serve()
+	b.until("both to be unreachable", func(r pool.Report) bool { return r.Unhealthy == 2 })
+	if after := b.Cloud.Names(); !slices.Equal(slices.Sorted(slices.Values(before)), after) {
+		t.Fatalf("%v became %v", before, after)
+	}
+}
+
 func TestOneBlindClaimantDoesNotSpoilAnUnservedPool(t *testing.T) {
 	b := newBed(t, 2, 2)
 	stop := b.Serve()
