@@ -57,7 +57,11 @@ func (a *app) emulate(cmd *cobra.Command, e emulation) (stop func(), err error) 
 	if err != nil {
 		return nil, errors.Join(err, server.Close())
 	}
-	fmt.Fprintf(a.stderr, "%s\nTime runs %g times faster than in life.\n\n", sandbox.Notice, e.options.Speed)
+	notice := sandbox.Notice
+	if e.options.Speed > 1 {
+		notice += fmt.Sprintf("\nTime runs %g times faster than in life.", e.options.Speed)
+	}
+	fmt.Fprint(a.stderr, notice, "\n\n")
 	return func() {
 		a.pause()
 		fmt.Fprintf(a.stderr, "The emulated account has %s left over.\n", text.Count(len(server.Inventory()), "resource"))
