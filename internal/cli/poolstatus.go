@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
@@ -16,6 +18,7 @@ import (
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/pool"
 	"github.com/rosebed/rosebed/internal/text"
+	"github.com/rosebed/rosebed/internal/ui"
 )
 
 func (a *app) poolStatusCommand() *cobra.Command {
@@ -46,13 +49,17 @@ func (a *app) poolStatusCommand() *cobra.Command {
 					reports[i].State, reports[i].Message, reports[i].RetryAt = "NoServer", "", time.Time{}
 				}
 			}
-			return a.print(reports, func(w io.Writer) error { return writePools(w, reports, len(args) > 0) })
+			width := math.MaxInt
+			if terminal := ui.Detect(a.stdout); terminal.Live {
+				width, _ = terminal.Size()
+			}
+			return a.print(reports, func(w io.Writer) error { return writePools(w, reports, len(args) > 0, width) })
 		}),
 	}
 	return a.configure(a.withOutput(cmd), homeSettings)
 }
 
-func writePools(w io.Writer, reports []pool.Report, allClusters bool) error {
+func writePools(w io.Writer, reports []pool.Report, allClusters bool, width int) error {
 	if len(reports) == 0 {
 		_, err := fmt.Fprintln(w, "There are no pools. `rosebed pool apply --help` shows how to make one.")
 		return err
@@ -85,10 +92,33 @@ func writePools(w io.Writer, reports []pool.Report, allClusters bool) error {
 	for i, rows := range [][][]string{notes, claims, clusters} {
 		if headers := min(i, 1); err == nil && len(rows) > headers {
 			fmt.Fprintln(w)
-			err = writeTable(w, rows)
+			err = writeTable(w, foldLast(rows, width))
 		}
 	}
 	return err
+}
+
+// foldLast continues a last column that is too wide in further rows, unless the
+// other columns leave it too little room to be read.
+func foldLast(rows [][]string, width int) (folded [][]string) {
+	last := len(rows[0]) - 1
+	for column := range last {
+		var widest int
+		for _, row := range rows {
+			widest = max(widest, ansi.StringWidth(text.Line(row[column])))
+		}
+		width -= widest + 2
+	}
+	if width < 20 {
+		return rows
+	}
+	for _, row := range rows {
+		before := row[:last:last]
+		for line := range strings.SplitSeq(ansi.Wrap(text.Line(row[last]), width, ""), "\n") {
+			folded, before = append(folded, append(before, line)), make([]string, last)
+		}
+	}
+	return folded
 }
 
 // claimState is a claim's phase and the reason for it, in a few words.
