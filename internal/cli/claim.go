@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -223,7 +224,7 @@ func (c *claims) receive(ctx context.Context, j job) (*handover, error) {
 		}
 		if now != shown {
 			shown = now
-			c.report.Sendf(j.name, timeline.KindWaiting, "pool: %s", claimState(now))
+			c.report.Sendf(j.name, timeline.KindWaiting, "pool: %s", strings.TrimPrefix(claimState(now), "waiting: "))
 		}
 		return s.Ready != health.None
 	})
