@@ -11,7 +11,7 @@ spec:
       taskRef: {name: rosebed-claim}
       params:
         - {name: cluster-name, value: $(tasks.metadata.results.cluster-name)}
-        - {name: pool, value: rosebed-system/ci}
+        - {name: pool, value: pools/ci}
     - name: test
       params:
         - {name: ocp-login-command, value: $(tasks.claim.results.ocp-login-command)}
