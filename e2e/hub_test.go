@@ -51,7 +51,8 @@ func TestHub(t *testing.T) {
 	h.awaitWarm(1)
 	h.run(t, "a pool's admin may be in another context", func(t *testing.T, h *hubWorld) {
 		admin := hubJob(t, h.cp.User(t, "pools-rosebed-pool-admin"))
-		admin.OK("pool", "apply", "-f", h.Write("empty.yaml", hubPool("empty", "{size: 0}"))).Expect(0, "pools/empty created")
+		admin.OK("pool", "apply", "-f", h.Write("empty.yaml", hubPool("empty, labels: {team: red}", "{size: 0}"))).Expect(0, "pools/empty created")
+		h.admin("", "get", "clusterpools", "-A", "-l", "team=red").Expect(0, "empty")
 		admin.OK("pool", "status", "pools/empty")
 		admin.OK("pool", "delete", "pools/empty").Expect(0, "deleted")
 	})

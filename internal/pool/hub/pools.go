@@ -4,6 +4,7 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	k8sretry "k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -21,6 +22,7 @@ func (s *Store) ApplyPool(ctx context.Context, p *v1alpha1.ClusterPool) error {
 		_, err := controllerutil.CreateOrUpdate(ctx, s.writer(), stored, func() error {
 			if stored.DeletionTimestamp == nil {
 				stored.Spec = p.Spec
+				stored.Labels, stored.Annotations = labels.Merge(stored.Labels, p.Labels), labels.Merge(stored.Annotations, p.Annotations)
 				controllerutil.AddFinalizer(stored, finalizer)
 			}
 			return nil
