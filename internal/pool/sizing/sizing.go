@@ -52,6 +52,9 @@ type Sizer struct {
 	// debt is the mean excess wait of the last two weeks or so.
 	debt   float64
 	served float64
+	// window holds the claims of the latest install time, and peak is the most it has held.
+	window []time.Time
+	peak   int
 }
 
 // New makes a Sizer for a pool that has existed since a time.
@@ -65,6 +68,11 @@ func (s *Sizer) Arrived(at time.Time) {
 	s.demand.advance(at, s.InstallTime)
 	s.demand.count()
 	s.last = s.demand.now
+	s.window = append(s.window, s.last)
+	for s.last.Sub(s.window[0]) > s.InstallTime {
+		s.window = s.window[1:]
+	}
+	s.peak = max(s.peak, len(s.window))
 }
 
 // Served records how long a claim waited, and the target at the time. Without a
@@ -99,6 +107,8 @@ func (s *Sizer) Target(now time.Time, targetWait time.Duration) Target {
 		covered := odds / (1 + odds)
 		t.Start = quantile(s.demand.expected(s.InstallTime), s.demand.dispersion(), covered)
 		t.Keep = quantile(s.demand.expected(time.Duration(keepWindows*float64(s.InstallTime))), s.demand.dispersion(), covered)
+		// A first burst makes the forecast wild, but is no reason to pay for a larger one.
+		t.Start, t.Keep = min(t.Start, s.peak), min(t.Keep, s.peak)
 	}
 	if now.Sub(s.since) < newPoolWindows*s.InstallTime {
 		t.Start = max(t.Start, 1)

@@ -25,6 +25,18 @@ func TestANewPoolKeepsOneClusterForADay(t *testing.T) {
 	}
 }
 
+func TestAFirstBurstBuysNoMoreThanItself(t *testing.T) {
+	s := New(start, install)
+	for range 15 {
+		s.Arrived(start)
+	}
+	for after := time.Minute; after < 2*day; after += 5 * time.Minute {
+		if got := s.Target(start.Add(after), 2*time.Minute); got.Keep > 15 {
+			t.Fatalf("after %s: %v", after, got)
+		}
+	}
+}
+
 func TestANightlyBurstIsMetAndThenForgotten(t *testing.T) {
 	s := New(start, install)
 	night := func(n int) time.Time { return start.Add(time.Duration(n)*day + 2*time.Hour) }
