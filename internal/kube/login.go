@@ -48,14 +48,14 @@ func Login(ctx context.Context, t Target, user, password string, waiting func(wh
 // persist repeats try, at most a poll apart, until it succeeds, fails for good
 // or ctx ends.
 func (c *Client) persist(ctx context.Context, waiting func(why string), try func() error) error {
-	var last string
+	last := "no answer yet"
 	return retry.Policy{Poll: c.policy.Poll / 4, For: math.MaxInt64 / 2}.Do(ctx, func() error {
 		err := try()
 		if err == nil || fail.IsPermanent(err) {
 			return err
 		}
 		// A try that ctx cut short says less than the one before it.
-		if why := Reason(err); why != last && (ctx.Err() == nil || last == "") {
+		if why := Reason(err); why != last && ctx.Err() == nil {
 			if last = why; waiting != nil {
 				waiting(why)
 			}
