@@ -86,10 +86,9 @@ func TestHubChaos(t *testing.T) {
 
 	waitMust(t, h.cp.Client.Delete(context.Background(), &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Namespace: "pools", Name: "ci"}}))
 	h.wantNothingLeft()
-	// A kill between making an OIDC config and pointing to it leaves that, which is free.
-	left := slices.DeleteFunc(h.box.Inventory(), func(item sandbox.Item) bool { return item.Kind == "oidc-config" })
-	if len(holders) != claims || len(left) > 0 {
-		t.Errorf("%d claims got %d clusters, and the account still holds %v", claims, len(holders), left)
+	h.wantEmptyAfterKills()
+	if len(holders) != claims {
+		t.Errorf("%d claims got %d clusters", claims, len(holders))
 	}
 	t.Logf("OIDC configs left: %d", h.count("oidc-config"))
 }

@@ -286,7 +286,8 @@ func poolStorm(t testing.TB, n, maxSize int) {
 		}
 		holders[id] = i
 	}
-	w.finish()
+	w.OK("pool", "delete", "ci", "--force")
+	w.wantEmptyAfterKills()
 
 	all := w.box.OCM.Clusters()
 	for _, c := range all {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -47,6 +48,19 @@ func (w world) fault(spec string) {
 func (w world) wantEmpty() {
 	w.t.Helper()
 	if left := w.box.Inventory(); len(left) > 0 {
+		w.t.Fatalf("left in the account: %v", left)
+	}
+}
+
+// wantEmptyAfterKills allows what a kill during a create can leave: an OIDC config
+// that no cluster ever had, which is free.
+func (w world) wantEmptyAfterKills() {
+	w.t.Helper()
+	clusters := w.box.OCM.Clusters()
+	left := slices.DeleteFunc(w.box.Inventory(), func(item sandbox.Item) bool {
+		return item.Kind == "oidc-config" && !slices.ContainsFunc(clusters, func(c ocmsim.Info) bool { return c.OIDCConfig == item.ID })
+	})
+	if len(left) > 0 {
 		w.t.Fatalf("left in the account: %v", left)
 	}
 }
