@@ -15,8 +15,8 @@ func TestAFailedOrStalledClusterIsReplaced(t *testing.T) {
 	t.Parallel()
 	for scenario, tc := range map[string]struct{ flag, says string }{
 		"install-error": {"--attempts=2", "OCM3999"},
-		"stuck-install": {"--install-timeout=4s", "the install stalled"},
-		"no-workers":    {"--health-timeout=10s", "InsufficientInstanceCapacity"},
+		"stuck-install": {"--install-timeout=10s", "the install stalled"},
+		"no-workers":    {"--health-timeout=30s", "InsufficientInstanceCapacity"},
 	} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
@@ -145,7 +145,7 @@ func TestAWaitingUpFollowsAnothersReplacement(t *testing.T) {
 func TestAMistypedOperatorBuysNoSecondCluster(t *testing.T) {
 	t.Parallel()
 	w := quickWorld(t)
-	w.Run("up", "ci", "--operators", "dns,consol", "--health-timeout", "10s").Expect(2, "none called consol")
+	w.Run("up", "ci", "--operators", "dns,consol", "--health-timeout", "30s").Expect(2, "none called consol")
 	if n := len(w.box.OCM.Clusters()); n != 1 {
 		t.Errorf("%d clusters were tried, want 1", n)
 	}
