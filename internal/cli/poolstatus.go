@@ -114,7 +114,7 @@ func foldLast(rows [][]string, width int) (folded [][]string) {
 	}
 	for _, row := range rows {
 		before := row[:last:last]
-		for line := range strings.SplitSeq(ansi.Wrap(text.Line(row[last]), width, ""), "\n") {
+		for _, line := range text.Wrap(text.Line(row[last]), width) {
 			folded, before = append(folded, append(before, line)), make([]string, last)
 		}
 	}

@@ -119,9 +119,14 @@ func (a *app) exit(ctx context.Context, err error) int {
 // complain prints err, with its later lines indented.
 func (a *app) complain(err error) {
 	a.pause()
-	prefix := "rosebed: "
+	terminal, prefix := ui.Detect(a.stderr), "rosebed: "
 	for line := range strings.Lines(redact.String(err.Error())) {
-		fmt.Fprintln(a.stderr, prefix+text.Line(line))
+		// A log keeps each line whole, so that it can be searched.
+		if line = text.Line(line); terminal.Live {
+			width, _ := terminal.Size()
+			line = strings.Join(text.Wrap(line, width-len("rosebed: ")), "\n    ")
+		}
+		fmt.Fprintln(a.stderr, prefix+line)
 		prefix = "  "
 	}
 }

@@ -51,6 +51,13 @@ func Line(s string) string {
 	}), " ")
 }
 
+// Wrap breaks s at spaces into lines of at most width columns. ansi.Wrap alone also
+// breaks at hyphens, which would split the names and flags that people copy.
+func Wrap(s string, width int) []string {
+	const hyphen = "\u2011" // non-breaking
+	return strings.Split(strings.ReplaceAll(ansi.Wrap(strings.ReplaceAll(s, "-", hyphen), width, ""), hyphen, "-"), "\n")
+}
+
 // Duration writes d with the two units that matter: 0.4s, 42s, 8m05s, 3h20m.
 func Duration(d time.Duration) string {
 	switch s := d.Round(time.Second); {

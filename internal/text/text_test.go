@@ -19,3 +19,9 @@ func TestDuration(t *testing.T) {
 		}
 	}
 }
+
+func TestWrapKeepsFlagsWhole(t *testing.T) {
+	if got := Wrap("run rosebed reap --apply now", 19); len(got) != 2 || got[1] != "--apply now" {
+		t.Errorf("got %q", got)
+	}
+}

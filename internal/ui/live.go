@@ -48,7 +48,7 @@ func (p *Progress) draw(lasting string) {
 func (p *Progress) lasting(e timeline.Entry) string {
 	width, _ := p.terminal.Size()
 	mark := func(style ansi.Style, symbol, s string) string {
-		return p.terminal.Paint(style, symbol) + " " + strings.ReplaceAll(ansi.Wrap(s, width-3, ""), "\n", "\n  ")
+		return p.terminal.Paint(style, symbol) + " " + strings.Join(text.Wrap(s, width-3), "\n  ")
 	}
 	switch e.Kind {
 	case timeline.KindCluster:

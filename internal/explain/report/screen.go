@@ -73,11 +73,9 @@ func (r *Report) WriteText(w io.Writer, options Screen) error {
 }
 
 // lines breaks body to fit room, in at most limit lines unless that is 0 or all
-// is asked for. ansi.Wrap also breaks at hyphens, which would split the names
-// and flags that a reader wants to copy.
+// is asked for.
 func (s *screen) lines(body string, room, limit int) []string {
-	const hyphen = "\u2011"
-	lines := strings.Split(strings.ReplaceAll(ansi.Wrap(strings.ReplaceAll(body, "-", hyphen), room, ""), hyphen, "-"), "\n")
+	lines := text.Wrap(body, room)
 	if limit > 0 && len(lines) > limit && !s.All {
 		lines[limit-1] = ansi.Truncate(strings.Join(lines[limit-1:], " "), room, "…")
 		lines, s.more = lines[:limit], true
