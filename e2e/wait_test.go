@@ -40,9 +40,12 @@ func TestWait(t *testing.T) {
 		machine(t).OK("wait", "--ready", "api")
 		cp.Apply(t, controlplane.Node("a", "Ready=True")+controlplane.Version("Available=True"))
 		machine(t).OK("wait", "--ready", "nodes")
+		// A server that has just started turns watches away until its cache is filled.
+		testbed.Eventually(t, "the server to take watches", func() bool {
+			return !strings.Contains(machine(t).Run("wait", "--timeout", "1s").Expect(1, "timed out after 1s").Stderr, "waiting: API")
+		})
 		machine(t).Start("wait").Await("waiting: operators: the cluster lists none").Signal(syscall.SIGTERM).Wait().
 			Expect(143, "still waiting for operators")
-		machine(t).Run("wait", "--timeout", "1s").Expect(1, "timed out after 1s")
 	})
 
 	t.Run("follows a cluster as it comes up", func(t *testing.T) {
