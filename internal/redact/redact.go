@@ -32,9 +32,6 @@ func Add(secrets ...string) {
 // String masks registered secrets and anything shaped or named like a credential.
 func String(s string) string { return mask(s, registered.find(s, findShapes(s))) }
 
-// Bytes is String for bytes. It never changes b.
-func Bytes(b []byte) []byte { return []byte(String(string(b))) }
-
 // Find returns what in s is shaped or named like a credential.
 func Find(s string) []string {
 	var found []string

@@ -118,7 +118,7 @@ func TestRegisteredSecrets(t *testing.T) {
 	if got, want := set.String(input), "a short REDACTED, REDACTED"; got != want {
 		t.Errorf("overlapping secrets gave %q, want %q", got, want)
 	}
-	if got, want := string(Bytes([]byte(input))), "a short REDACTED-staple, battery-staple"; got != want {
+	if got, want := String(input), "a short REDACTED-staple, battery-staple"; got != want {
 		t.Errorf("without the set: got %q, want %q", got, want)
 	}
 }
@@ -132,7 +132,7 @@ func TestJSONStaysValid(t *testing.T) {
 	}
 	for range 2000 {
 		document, _ := json.Marshal(map[string]string{"a": pick(), "password": pick(), "z": pick() + " " + pick()})
-		if got := Bytes(document); !json.Valid(got) {
+		if got := String(string(document)); !json.Valid([]byte(got)) {
 			t.Fatalf("%s\nbecame\n%s", document, got)
 		}
 	}
