@@ -71,9 +71,10 @@ type Client struct {
 	closed    atomic.Bool
 }
 
-// silence stops client-go from logging to stderr, which belongs to the
-// progress display. Its errors reach callers anyway.
-var silence = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+// client-go must not log to stderr, which belongs to the progress display; its
+// errors reach callers anyway. klog's logger cannot be set safely once any
+// goroutine may be using it.
+func init() { klog.SetLogger(logr.Discard()) }
 
 // statusCodecs decode the API's error replies, and nothing else.
 var statusCodecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
@@ -85,7 +86,6 @@ var statusCodecs = sync.OnceValue(func() runtime.NegotiatedSerializer {
 // RESTConfig is t for other clients that are built on client-go. The server
 // does the rate limiting.
 func (t Target) RESTConfig() *rest.Config {
-	silence()
 	redact.Add(t.Token)
 	config := &rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: t.CA}}
 	if t.loaded != nil {

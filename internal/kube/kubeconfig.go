@@ -88,7 +88,6 @@ func IsOurKubeconfig(path string) bool {
 // the current one. Unlike kubectl it never falls back to the pod that it runs
 // in, which in CI is another cluster altogether.
 func LoadKubeconfig(path, context string) (Target, error) {
-	silence()
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = path, nil
 	config, err := rules.Load()
@@ -104,7 +103,6 @@ func LoadKubeconfig(path, context string) (Target, error) {
 
 // InCluster is the cluster that runs this pod, and the pod's namespace.
 func InCluster() (Target, error) {
-	silence()
 	loaded, err := rest.InClusterConfig()
 	if err != nil {
 		return Target{}, fail.Permanentf("this is not a pod with a ServiceAccount token: %w", err)
