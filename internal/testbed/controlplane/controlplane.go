@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -65,7 +67,10 @@ func Start(t testing.TB, crds ...string) *ControlPlane {
 	t.Cleanup(func() { must(t, c.env.Stop()) })
 	must(t, err)
 	c.Config.WarningHandlerWithContext, c.Config.QPS = rest.NoWarnings{}, -1
-	c.Client, err = client.New(c.Config, client.Options{})
+	// Tests add their types to this scheme, so it cannot be the shared default.
+	scheme := runtime.NewScheme()
+	must(t, builtin.AddToScheme(scheme))
+	c.Client, err = client.New(c.Config, client.Options{Scheme: scheme})
 	must(t, err)
 	c.Kubeconfig = save(t, c.env.KubeConfig)
 	return c
@@ -73,7 +78,6 @@ func Start(t testing.TB, crds ...string) *ControlPlane {
 
 func openShiftCRDs(t testing.TB) []string {
 	t.Helper()
-	// Nothing imports the module, so a build does not fetch it.
 	download := exec.Command("go", "mod", "download", "-json", "github.com/openshift/api")
 	download.Dir = testbed.Root()
 	out, err := download.Output()
