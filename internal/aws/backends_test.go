@@ -1,7 +1,10 @@
 package aws_test
 
 import (
+	"bytes"
 	"context"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -97,9 +100,23 @@ func made[In, Out, Options any](t *testing.T, method func(context.Context, *In, 
 
 const allowNothing = `{"Version":"2012-10-17","Statement":[{"Effect":"Deny","Action":"*","Resource":"*"}]}`
 
+// ownBody sends a copy of each request's body. The SDK closes the original as soon
+// as a reply begins, which can break the connection and repeat a create.
+type ownBody struct{}
+
+func (ownBody) Do(r *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	r.Body, r.Close = io.NopCloser(bytes.NewReader(body)), true
+	return http.DefaultClient.Do(r)
+}
+
 func motoBackend(t *testing.T) backend {
 	b := backend{url: startMoto(t), noWildcards: true}
 	cfg := sdk.Config{Region: "us-east-1", BaseEndpoint: &b.url, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
+	cfg.HTTPClient = ownBody{}
 	e, i, v1, v2 := ec2.NewFromConfig(cfg), iam.NewFromConfig(cfg), elb.NewFromConfig(cfg), elbv2.NewFromConfig(cfg)
 	zone := new("us-east-1a")
 
