@@ -52,6 +52,11 @@ func TestNothingUnrelatedStopsATeardown(t *testing.T) {
 		"a bad ttl":    func(w world) *testbed.Machine { return w.With("ROSEBED_TTL=100h") },
 		"a missing CA": func(w world) *testbed.Machine { return w.With("ROSEBED_CLUSTER_CA=missing.pem") },
 		"a bad switch": func(w world) *testbed.Machine { return w.With("ROSEBED_VERBOSE=maybe") },
+		"a bad region": func(w world) *testbed.Machine { return w.With("ROSEBED_REGION=us east") },
+		"bad durations": func(w world) *testbed.Machine {
+			return w.With("ROSEBED_POLL=5", "ROSEBED_RETRY_FOR=long", "ROSEBED_REQUEST_TIMEOUT=0s", "ROSEBED_DOWN_TIMEOUT=soon")
+		},
+		"a bad placement": func(w world) *testbed.Machine { return w.With("ROSEBED_PLACEMENTS={region: us east}") },
 		"a broken file that it does not use": func(w world) *testbed.Machine {
 			w.Write("rosebed.yaml", "version: [")
 			return w.Machine
@@ -74,6 +79,11 @@ func TestNothingUnrelatedStopsATeardown(t *testing.T) {
 			w.wantEmpty()
 		})
 	}
+}
+
+func TestATeardownNamesTheMistakesThatItIgnores(t *testing.T) {
+	t.Parallel()
+	quickWorld(t).OK("down", "a", "--poll", "soon").Says("ignored: poll:", "--poll")
 }
 
 func TestAResultThatCannotBePrintedLeavesNoCluster(t *testing.T) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,10 @@ func (a *app) settings(cmd *cobra.Command, problems ...error) (*config.Settings,
 // teardownSettings is settings for a command that must delete a cluster if it can.
 func (a *app) teardownSettings(cmd *cobra.Command, problems ...error) (*config.Settings, error) {
 	surviveClosedPipes()
-	s, err := config.LoadForTeardown(cmd.Flags(), problems...)
+	s, ignored, err := config.LoadForTeardown(cmd.Flags(), problems...)
+	for _, mistake := range ignored {
+		a.console.Complain(fmt.Errorf("ignored: %w", mistake))
+	}
 	if err == nil {
 		a.console.SetVerbose(s.Verbose)
 		if traceErr := a.openTrace(s); traceErr != nil {

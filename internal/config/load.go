@@ -48,13 +48,25 @@ func Load(flags *pflag.FlagSet, problems ...error) (*Settings, error) {
 	return loadWith(flagLayer(flags), usedBy(flags), problems)
 }
 
-// LoadForTeardown is Load for a command that deletes a cluster, which must not bill on for
-// want of what only a login, a sweep or the log needs.
-func LoadForTeardown(flags *pflag.FlagSet, problems ...error) (*Settings, error) {
-	uses := usedBy(flags)
-	dispensable := []string{"cluster-ca", "verbose", awsKeys}
-	needs := func(setting string) bool { return uses(setting) && !slices.Contains(dispensable, setting) }
-	return loadWith(flagLayer(flags), needs, problems)
+// dispensable are the settings that have no say in what a teardown deletes. A cluster knows its own region.
+var dispensable = []string{
+	"region", "poll", "retry-for", "request-timeout", "down-timeout", "time-scale", "cluster-ca", "verbose", "trace", "artifacts", awsKeys,
+}
+
+// LoadForTeardown is Load for a command that deletes a cluster, which must not bill on because of a mistake in a
+// dispensable setting. It goes on without such a value, and returns the mistakes for the user to see.
+func LoadForTeardown(flags *pflag.FlagSet, problems ...error) (_ *Settings, ignored []error, _ error) {
+	s, problems := read(flagLayer(flags), usedBy(flags), problems)
+	s.Cluster = s.Cluster.WithoutBadRegions()
+	var fatal []error
+	for _, problem := range problems {
+		if m := (mistake{}); errors.As(problem, &m) && slices.Contains(dispensable, m.setting) {
+			ignored = append(ignored, problem)
+		} else {
+			fatal = append(fatal, problem)
+		}
+	}
+	return s, ignored, Invalid(fatal...)
 }
 
 // Option is a setting that a program gives in place of a flag.
@@ -105,6 +117,12 @@ type mistake struct {
 func (m mistake) Unwrap() error { return m.error }
 
 func loadWith(args layer, uses func(setting string) bool, problems []error) (*Settings, error) {
+	s, problems := read(args, uses, problems)
+	return s, Invalid(problems...)
+}
+
+// read returns the settings, and adds the problems of those that are used to the caller's. Some of them may be nil.
+func read(args layer, uses func(setting string) bool, problems []error) (*Settings, []error) {
 	defaults, env := layer{}, layer{}
 	for _, s := range All {
 		defaults.put(s.Name, s.Default, "")
@@ -128,10 +146,10 @@ func loadWith(args layer, uses func(setting string) bool, problems []error) (*Se
 	s.flags, s.StateDir = args, cmp.Or(s.StateDir, defaultStateDir())
 
 	problems = slices.Concat(problems, errs, s.validate(uses))
-	return s, Invalid(slices.DeleteFunc(problems, func(err error) bool {
+	return s, slices.DeleteFunc(problems, func(err error) bool {
 		var m mistake
 		return errors.As(err, &m) && !uses(m.setting)
-	})...)
+	})
 }
 
 // merge applies layers, weakest first, over the defaults.

@@ -60,7 +60,7 @@ func (s *Settings) locate(problems []spec.Problem) (errs []error) {
 		case g.where != "":
 			problem.Text += " (" + g.where + ")"
 		}
-		errs = append(errs, problem)
+		errs = append(errs, mistake{name, problem})
 	}
 	return errs
 }

@@ -38,6 +38,16 @@ func (c Cluster) Places() []v1alpha1.Placement {
 	return listOr(places, []v1alpha1.Placement{c.Placement()})
 }
 
+// WithoutBadRegions leaves out the region, and each placement, that cannot name a region of AWS.
+func (c Cluster) WithoutBadRegions() Cluster {
+	if !regionPattern().MatchString(c.Region) {
+		c.Region = ""
+	}
+	isBad := func(p v1alpha1.Placement) bool { return !regionPattern().MatchString(p.Region) }
+	c.Placements = slices.DeleteFunc(slices.Clone(c.Placements), isBad)
+	return c
+}
+
 // placedOr is the part of Or that says where a cluster goes. Placements hide base's
 // region and subnets.
 func (c Cluster) placedOr(base Cluster) Cluster {
