@@ -186,3 +186,11 @@ func TestAJobWhoseClusterBreaksIsNotBlamed(t *testing.T) {
 	}
 	w.OK("explain", "out", "-o", "json").Prints(`"blame": "infrastructure"`)
 }
+
+func TestALeaseOfAnotherOwnerIsNotCalledAbsent(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	made := w.up("a", "--ready", "none", "--owner", "team")
+	w.Run("down", "a", "--lease", made.Lease).Expect(2, `its owner is "team"`, "--owner team")
+	w.wantLive(made.ID)
+}

@@ -78,6 +78,7 @@ func TestTekton(t *testing.T) {
 			"the catalog's interface":    k.testCatalogInterface,
 			"a kept cluster":             k.testKeptCluster,
 			"a kept install":             k.testKeptInstall,
+			"a settings Secret":          k.testSettingsSecret,
 			"refusals":                   k.testRefusals,
 			"without Konflux":            k.testWithoutKonflux,
 			"teardown outlasts the rest": k.testTeardownOutlastsTheRest,
@@ -172,6 +173,15 @@ func (k *konflux) testKeptInstall(t *testing.T) {
 	run := d.start("exit 0", "keep-on-failure=2h").wantEnd("Failed").wantLog("OCM3042")
 	d.wantArtifacts("cluster-provision/.*/ocm/install-log.json")
 	run.paste(d.account.Machine).Expect(0, "is removed, and nothing of it is left")
+	d.account.wantEmpty()
+}
+
+// testSettingsSecret gives the provision task an owner that the teardown is not told of.
+func (k *konflux) testSettingsSecret(t *testing.T) {
+	d := k.newOnDemand(t, "konflux.yaml", "quick").withCredentials("")
+	d.createSecret("team-settings", "rosebed.yaml", "owner: team")
+	d.giveProvision("{name: settings-secret, value: team-settings}", "{name: extra-args, value: [--config=/settings/rosebed.yaml]}")
+	d.start("exit 0").wantEnd("Succeeded")
 	d.account.wantEmpty()
 }
 

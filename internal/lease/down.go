@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -106,7 +107,7 @@ func (b *Broker) PrepareDown(ctx context.Context, ref Ref) (*Teardown, error) {
 	}
 	t := &Teardown{search: s}
 	if t.Lease, err = s.lease(ctx); t.Lease == nil && err == nil {
-		err = s.blindSpot()
+		err = cmp.Or(s.foreignLease(), s.blindSpot())
 	}
 	return t, err
 }

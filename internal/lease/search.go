@@ -222,6 +222,31 @@ func (s *search) blindSpot() error {
 	return s.cloud.err
 }
 
+// OtherOwnerError is for a lease that was named by its id, and that another owner's cluster has.
+type OtherOwnerError struct {
+	error
+	Owner string
+}
+
+func (e OtherOwnerError) Unwrap() error { return e.error }
+
+// foreignLease refuses a lease that was named by its id, if a cluster that is not ours has it. Such a lease is not absent.
+func (s *search) foreignLease() error {
+	for _, c := range s.cloud.Others {
+		why, marks := s.cloud.manager.Foreign(c), c.Marks()
+		if hasTheLease := s.ID != "" && marks.Lease.ID == s.ID; !hasTheLease || why == "" {
+			continue
+		}
+		refusal := fail.Refused.Errorf("the cluster %s (%s) has the lease %s, but is not ours, because %s; it was left alone",
+			c.Name, c.ID, s.ID, why)
+		if marks.Owner == s.cloud.manager.Scope.Owner {
+			return refusal
+		}
+		return OtherOwnerError{refusal.WithRemedy("Add --owner %s.", marks.Owner), marks.Owner}
+	}
+	return nil
+}
+
 // otherLease says who has the NAME under another lease than the one wanted, and is empty if nobody has.
 func (s *search) otherLease() (holder, id string) {
 	if live := s.cloud.Live(); live != nil {

@@ -167,7 +167,13 @@ func (d loginSecret) save(ctx context.Context, l *lease.Lease) (string, error) {
 // Whatever goes wrong with the evidence, the cluster is removed, or kept as was asked.
 func (s *Step) Deprovision(ctx context.Context, status Status) (lease.Removal, error) {
 	broker := s.Broker(s.Settings, s.Name)
-	teardown, err := broker.PrepareDown(ctx, lease.Ref{Name: s.Name, ID: s.leaseID(), OrUnleased: true})
+	ref := lease.Ref{Name: s.Name, ID: s.leaseID(), OrUnleased: true}
+	teardown, err := broker.PrepareDown(ctx, ref)
+	if other := (lease.OtherOwnerError{}); errors.As(err, &other) {
+		// The provision task has settings that this one lacks. The lease's id proves that the cluster is this run's.
+		s.Settings.Owner = other.Owner
+		teardown, err = broker.PrepareDown(ctx, ref)
+	}
 	if err != nil {
 		return lease.Removal{}, err
 	}
