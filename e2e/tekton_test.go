@@ -6,11 +6,14 @@ import (
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rosebed/rosebed/internal/sandbox"
 	"github.com/rosebed/rosebed/internal/sandbox/ocmsim"
+	"github.com/rosebed/rosebed/internal/spec"
 	"github.com/rosebed/rosebed/internal/testbed"
 	"github.com/rosebed/rosebed/internal/testbed/tekton"
 )
@@ -79,6 +82,8 @@ func TestTekton(t *testing.T) {
 			"a kept cluster":             k.testKeptCluster,
 			"a kept install":             k.testKeptInstall,
 			"a settings Secret":          k.testSettingsSecret,
+			"a long run":                 k.testLongRun,
+			"untrusted tests":            k.testUntrustedTests,
 			"refusals":                   k.testRefusals,
 			"without Konflux":            k.testWithoutKonflux,
 			"teardown outlasts the rest": k.testTeardownOutlastsTheRest,
@@ -183,6 +188,52 @@ func (k *konflux) testSettingsSecret(t *testing.T) {
 	d.giveProvision("{name: settings-secret, value: team-settings}", "{name: extra-args, value: [--config=/settings/rosebed.yaml]}")
 	d.start("exit 0").wantEnd("Succeeded")
 	d.account.wantEmpty()
+
+	d.edit("/settings/rosebed.yaml", "/settings/rosebed.yml")
+	d.start("exit 0").wantEnd("Failed").wantLog("the keys of the Secret team-settings: rosebed.yaml")
+	d.edit("value: team-settings", "value: misspelt")
+	d.start("exit 0").wantEnd("Failed").wantLog(`settings-secret: this namespace has no Secret "misspelt"`)
+}
+
+func (k *konflux) testLongRun(t *testing.T) {
+	d := k.newOnDemand(t, "konflux.yaml", "quick").withCredentials("")
+	d.timeout = "9h"
+	d.start("exit 0").wantEnd("Succeeded")
+	d.wantLatestTTL(9 * time.Hour)
+
+	d.giveProvision("{name: extra-args, value: [--ttl=5h]}")
+	d.start("exit 0").wantEnd("Succeeded")
+	d.wantLatestTTL(5 * time.Hour)
+}
+
+func (d onDemand) wantLatestTTL(want time.Duration) {
+	d.t.Helper()
+	latest := slices.MaxFunc(d.account.box.OCM.Clusters(), func(a, b ocmsim.Info) int { return a.Created.Compare(b.Created) })
+	if got := spec.ReadMarks(latest.Properties).Expires.Sub(latest.Created).Round(time.Hour); got != want {
+		d.t.Errorf("the ttl is %s, not %s", got, want)
+	}
+}
+
+// testUntrustedTests follows the manual's way to keep the namespace's Secrets from the tests.
+func (k *konflux) testUntrustedTests(t *testing.T) {
+	d := k.newOnDemand(t, "on-demand.yaml", "quick").withCredentials("").withShippedRole()
+	d.testAccount = "tests"
+	d.kubectl(k.Kubeconfig, "create", "serviceaccount", d.testAccount).Expect(0)
+	d.edit("$(tasks.provision.results.ocp-login-command)", "$(tasks.provision.results.login-secret)")
+	d.edit("{name: ocp-login-command,", "{name: login-secret,")
+	d.edit("        steps:\n", "        volumes: [{name: login, secret: {secretName: $(params.login-secret)}}]\n        steps:\n")
+	d.edit("            script: |\n", "            volumeMounts: [{name: login, mountPath: /login}]\n            script: |\n")
+	d.edit("$(params.ocp-login-command)", "oc --kubeconfig /login/kubeconfig get nodes")
+	d.start("oc get secret konflux-test-infra || true").wantEnd("Succeeded").wantLog(`cannot get resource "secrets"`)
+	d.account.wantEmpty()
+}
+
+// withShippedRole follows the installation for a namespace that may hold Tasks and Roles.
+func (d onDemand) withShippedRole() onDemand {
+	d.serviceAccount = "pipeline"
+	d.kubectl(d.Kubeconfig, "create", "serviceaccount", "pipeline").Expect(0)
+	d.kubectl(d.Kubeconfig, "apply", "-f", shipped("tekton", "rbac.yaml"), "-f", shipped("tekton", "tasks")).Expect(0)
+	return d
 }
 
 func (k *konflux) testRefusals(t *testing.T) {
@@ -207,14 +258,11 @@ func (k *konflux) testRefusals(t *testing.T) {
 	d.account.wantEmpty()
 }
 
-// testWithoutKonflux follows the installation for a namespace that may hold Tasks and Roles.
 func (k *konflux) testWithoutKonflux(t *testing.T) {
 	d := k.newOnDemand(t, "on-demand.yaml", "quick")
 	sharedConfig, _ := d.account.box.OCM.PlantOIDCConfig(ocmsim.Owner, 0)
-	d.withCredentials(sharedConfig)
-	d.serviceAccount = "pipeline"
-	d.kubectl(k.Kubeconfig, "create", "serviceaccount", "pipeline").Expect(0)
-	d.kubectl(k.Kubeconfig, "apply", "-f", shipped("tekton", "rbac.yaml"), "-f", shipped("tekton", "tasks")).Expect(0)
+	d.withCredentials(sharedConfig).withShippedRole()
+	d.timeout = "6h"
 	d.createSecret("rosebed-pr-1", "mine", "yes")
 	d.nameCluster("pr-1")
 	d.giveProvision(`{name: own-identity, value: "false"}`)
@@ -229,8 +277,10 @@ func (k *konflux) testWithoutKonflux(t *testing.T) {
 	if len(d.account.live()) > 0 || d.account.count("role") < 8 || d.account.count("oidc-config") != 1 {
 		t.Errorf("the cluster should go, and the shared identity stay: %v", d.account.box.Inventory())
 	}
-	if d.secret(run.result("provision", "login-secret")) != nil || len(d.secret("rosebed-pr-1").Data["mine"]) == 0 {
-		t.Error("the run's Secret should be deleted, and another's left alone")
+	d.wantLatestTTL(6 * time.Hour)
+	login := d.secret(run.result("provision", "login-secret"))
+	if login == nil || len(login.Data) > 0 || len(d.secret("rosebed-pr-1").Data["mine"]) == 0 {
+		t.Error("the run's Secret should be emptied by a Role that may delete none, and another's left alone")
 	}
 	if files := d.wantArtifacts("cluster-provision.log", "cluster-provision-2.log"); strings.Contains(fmt.Sprint(files), "cluster-artifacts") {
 		t.Error("a run that succeeded gathered evidence")

@@ -76,7 +76,11 @@ type tenant struct {
 	client     client.Client
 	// pipeline is the YAML of one, which runs as serviceAccount.
 	pipeline, serviceAccount string
-	registry                 *ociregistry.Registry
+	// timeout is that of each whole run.
+	timeout string
+	// testAccount, unless empty, is the ServiceAccount of the task "test" alone.
+	testAccount string
+	registry    *ociregistry.Registry
 	// shared is a machine whose home folder the namespace's pods see too.
 	shared *testbed.Machine
 }
@@ -84,7 +88,7 @@ type tenant struct {
 // newTenant's pods get variables, and see folders of this machine.
 func (k *konflux) newTenant(t *testing.T, example string, extras tekton.Extras) *tenant {
 	n := &tenant{
-		konflux: k, t: t, namespace: fmt.Sprint("tenant-", k.count.Add(1)), serviceAccount: konfluxRunner,
+		konflux: k, t: t, namespace: fmt.Sprint("tenant-", k.count.Add(1)), serviceAccount: konfluxRunner, timeout: "2h",
 		pipeline: slurp(t, shipped("tekton", "examples", example)), registry: ociregistry.Start(t), shared: testbed.NewMachine(t),
 	}
 	k.Apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}
@@ -193,10 +197,14 @@ func (n *tenant) start(script string, params ...string) pipelineRun {
 		given = append(given, map[string]any{"name": name, "value": value})
 	}
 	run := r.object("PipelineRun", r.name)
-	run.Object["spec"] = map[string]any{
+	spec := map[string]any{
 		"pipelineSpec": pipeline.Object["spec"], "params": given, "taskRunTemplate": map[string]any{"serviceAccountName": n.serviceAccount},
-		"timeouts": map[string]any{"pipeline": "2h", "finally": "30m"},
+		"timeouts": map[string]any{"pipeline": n.timeout, "finally": "30m"},
 	}
+	if n.testAccount != "" {
+		spec["taskRunSpecs"] = []any{map[string]any{"pipelineTaskName": "test", "serviceAccountName": n.testAccount}}
+	}
+	run.Object["spec"] = spec
 	waitMust(n.t, n.client.Create(n.t.Context(), run))
 	return r
 }

@@ -69,12 +69,13 @@ line of shell that fetches them with oc.`,
 			surviveClosedPipes()
 			step.Host, step.Name = a.host(), args[0]
 			if step.Settings, err = a.settings(cmd, step.Check(cmd.Flag("konflux-secret").Value.String())); err != nil {
-				return err
+				return step.NameSettingsSecret(err)
 			}
 			return step.Provision(cmd.Context(), a.printResult)
 		},
 	}
 	cmd.Flags().StringVar(&step.RegistrySecretName, "registry-secret-name", "", "fail at once if the Secret of this `name` gave no login")
+	cmd.Flags().StringVar(&step.SettingsSecretName, "settings-secret-name", "", "the `name` of the Secret in /settings, for messages")
 	cmd.Flags().StringVar(&step.LoginResult, "login-result", "", "write the login command to this `file`")
 	cmd.Flags().StringVar(&step.SecretResult, "secret-result", "", "write the name of the login's Secret to this `file`")
 	cmd.Flags().StringVar(&step.OIDCResult, "oidc-config-result", "", "write the id of the cluster's own OIDC config to this `file`")

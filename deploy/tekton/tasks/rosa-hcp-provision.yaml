@@ -111,6 +111,7 @@ spec:
         - --registry-secret-name=$(params.oci-credentials-secret)
         - --konflux-secret=/credentials/konflux/$(params.cloud-credential-key)
         - --konflux-secret-name=$(params.konflux-test-infra-secret)
+        - --settings-secret-name=$(params.settings-secret)
         - $(params.extra-args[*])
         - --
         - $(params.cluster-name)

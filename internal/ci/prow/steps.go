@@ -36,6 +36,7 @@ func (s Step) Provision(ctx context.Context, publish func(job.Result) error) err
 	if err := config.Invalid(problems...); err != nil {
 		return err
 	}
+	job.CoverTimeout(ctx, s.Host, s.Settings, s.Ref.Name, jobTimeout)
 	req := lease.RequestFor(s.Ref.Name, s.Settings)
 	// The deprovision step runs whatever happens to this one, and does the waiting.
 	req.ID, req.KeepFor, req.Waiting = s.Ref.ID, s.KeepFor, lifecycle.NoWait

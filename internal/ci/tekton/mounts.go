@@ -26,18 +26,43 @@ func (m mountedSecret) check(name, file string) error {
 	if name == "" || name == noSecret || exists(file) {
 		return nil
 	}
-	// The kubelet keeps files of its own beside the keys, whose names begin with two dots.
-	entries, _ := os.ReadDir(filepath.Dir(file))
-	var keys []string
+	keys := keysIn(filepath.Dir(file))
+	if len(keys) == 0 {
+		return missingSecret(m.nameParam, name)
+	}
+	return fmt.Errorf("%s: the Secret %s has no key %q; name one of %s", m.keyParam, name, filepath.Base(file), strings.Join(keys, ", "))
+}
+
+// settingsDir is where the provision task mounts the Secret that its parameter settings-secret names.
+const settingsDir = "/settings"
+
+// NameSettingsSecret adds to an error in the settings, which knows only paths, the Secret that the files come from.
+func (s *Step) NameSettingsSecret(err error) error {
+	name := s.SettingsSecretName
+	if name == "" || name == noSecret {
+		return err
+	}
+	keys := keysIn(settingsDir)
+	if len(keys) == 0 {
+		return errors.Join(err, missingSecret("settings-secret", name))
+	}
+	return fmt.Errorf("%w\nThe files in %s are the keys of the Secret %s: %s", err, settingsDir, name, strings.Join(keys, ", "))
+}
+
+func missingSecret(param, name string) error {
+	return fmt.Errorf("%s: this namespace has no Secret %q, or it is empty; create it, or name another", param, name)
+}
+
+// keysIn lists the keys of the Secret that is mounted at dir.
+func keysIn(dir string) (keys []string) {
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
+		// The kubelet keeps files of its own beside the keys, whose names begin with two dots.
 		if !strings.HasPrefix(entry.Name(), "..") {
 			keys = append(keys, entry.Name())
 		}
 	}
-	if len(keys) == 0 {
-		return fmt.Errorf("%s: this namespace has no Secret %q, or it is empty; create it, or name another", m.nameParam, name)
-	}
-	return fmt.Errorf("%s: the Secret %s has no key %q; name one of %s", m.keyParam, name, filepath.Base(file), strings.Join(keys, ", "))
+	return keys
 }
 
 func exists(path string) bool {

@@ -124,8 +124,8 @@ func (s *Secrets) Read(ctx context.Context, cluster string) (name string, kubeco
 	return name, kubeconfig, err
 }
 
-// Delete succeeds when there is no Secret. Konflux's pipelines may delete none, so
-// there it is emptied, and goes with its PipelineRun:
+// Delete succeeds when there is no Secret. Neither Konflux's role nor the shipped one
+// may delete any, so under them it is emptied, and goes with its PipelineRun:
 // https://github.com/redhat-appstudio/infra-deployments/blob/7d8e9cd/components/konflux-rbac/base/konflux-integration-runner.yaml
 func (s *Secrets) Delete(ctx context.Context, cluster string) error {
 	return s.call(ctx, "delete the Secret of "+cluster, func() error {

@@ -33,6 +33,8 @@ type Step struct {
 	Name     string
 	// SecretName, unless empty, is the Secret that the file of cloud credentials is mounted from.
 	SecretName string
+	// SettingsSecretName, unless empty or "none", is the Secret whose keys are the files in settingsDir.
+	SettingsSecretName string
 	// OCIContainer, unless empty, is the tag that artifacts are added to.
 	OCIContainer string
 	// RegistryConfigs are the files that may hold the registry's login. The first is mounted
@@ -110,6 +112,7 @@ func (s *Step) Provision(ctx context.Context, publish func(job.Result) error) er
 	if err != nil {
 		return err
 	}
+	job.CoverTimeout(ctx, s.Host, s.Settings, s.Name, runTimeout)
 	req := lease.RequestFor(s.Name, s.Settings)
 	req.ID, req.Waiting, req.KeepFor = s.leaseID(), s.Waiting, s.KeepFor
 	j, err := job.Begin(s.Host, s.Settings, req)
