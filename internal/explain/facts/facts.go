@@ -10,8 +10,8 @@ import (
 
 // Facts is all that was read. Each object is in it once, but for copies that disagree and have no order.
 type Facts struct {
-	// Clusters divides input about several runs into the facts of each, and of
-	// no run. It is empty when there is one run or none.
+	// Clusters divides input about several clusters into the facts of each run, of each cluster
+	// that a paste switches to, and of the rest. It is empty when nothing shows a second cluster.
 	Clusters []*Facts
 	Runs     []*Run
 	// Log has every event. Events has those that rules look through: see EventLog.Fold.
@@ -105,9 +105,7 @@ type Event struct {
 // Object is what operators, nodes and the cluster version have in common.
 type Object struct {
 	health.Object
-	File string
-	// Context is the --context or --kubeconfig of the command that printed it as a row.
-	Context string
+	File    string
 	UID     string
 	Created time.Time
 	// Seen is the latest time in the object.

@@ -12,8 +12,7 @@ import (
 type Resource struct {
 	// Ref has Kind as the API spells it, if the kind is known. Name may be empty.
 	Ref
-	// Context is as for an Object.
-	File, Context string
+	File string
 	// Line is where a text gave it, and Lines how many it took.
 	Line, Lines int
 	// Known means that explain knows the kind.

@@ -43,6 +43,10 @@ func (b builder) add(o *object, kind string) {
 			o.Status.Reason, o.Status.Message = cmp.Or(o.Status.Reason, c.Reason), cmp.Or(o.Status.Message, c.Message)
 		}
 	}
+	if o.holdsAnothersStatus(kind) {
+		reason := fmt.Sprintf("%.100s seems to hold part of another object's status", strings.TrimSpace(kind+" "+o.Metadata.Name))
+		b.Unread = append(b.Unread, facts.Unread{File: b.file, Line: o.line, Lines: max(o.lines, 1), Reason: reason})
+	}
 	common := b.common(o)
 	if common.Name == "" && len(common.Conditions) == 0 && !o.hasStatus() {
 		return
@@ -66,12 +70,13 @@ func (b builder) add(o *object, kind string) {
 			Object: common, Unschedulable: o.Spec.Unschedulable, UpdateError: o.Metadata.Annotations.UpdateError,
 		})
 	case "ClusterVersion":
-		b.Version = &facts.Version{Object: common}
+		v := &facts.Version{Object: common}
 		for _, h := range o.Status.History {
-			b.Version.History = append(b.Version.History, facts.Update{
+			v.History = append(v.History, facts.Update{
 				Version: h.Version, State: h.State, Started: b.time(h.Started), Completed: b.time(h.Completed),
 			})
 		}
+		b.Version = versionThatCounts(v, b.Version)
 	default:
 		if r := b.resourceOf(o, kind, common); r != nil {
 			b.Resources = append(b.Resources, r)

@@ -38,7 +38,6 @@ func (t *textReader) addRow(from *table, row cells) {
 		Ref:    facts.Ref{Namespace: cmp.Or(row["NAMESPACE"], from.command.namespace), Kind: kindName, Name: name},
 		State:  row.first("STATUS", "PHASE", "STATE", "CONDITION", "PROGRESS", "HEALTH", "CURRENT STATE"),
 		Reason: row.first("REASON"), Message: row.first("MESSAGE"), File: t.file, Line: t.lineNumber, Lines: 1, Seen: facts.Listed,
-		Context: from.command.context,
 	}
 	if age, ok := parseAge(row["AGE"]); ok {
 		r.Created = facts.Listed.Add(-age)

@@ -8,8 +8,8 @@ import (
 	"github.com/rosebed/rosebed/internal/explain/facts"
 )
 
-// assemble joins the files into facts. Where they tell of several runs, it keeps
-// each run's files apart, so that no cluster's state passes for another's.
+// assemble joins the files into facts. Where they tell of several runs, or a paste
+// switches clusters, it keeps each apart, so that no cluster's state passes for another's.
 func assemble(sources []*source) *facts.Facts {
 	settleErrors(sources)
 	runs := runSet{byID: map[string]*facts.Run{}, byName: map[string]*facts.Run{}}
@@ -22,6 +22,7 @@ func assemble(sources []*source) *facts.Facts {
 		}
 	}
 	filesOf := map[*facts.Run][]*source{}
+	var laterTargets []*source
 	for _, s := range sources {
 		if s.job != nil {
 			s.job.addTo(owners.inFolder[folderOf(s)])
@@ -34,10 +35,10 @@ func assemble(sources []*source) *facts.Facts {
 			}
 			owner = nil
 		}
-		filesOf[owner] = append(filesOf[owner], s)
+		filesOf[owner], laterTargets = append(filesOf[owner], s), append(laterTargets, s.setApartLaterTargets()...)
 	}
 	standing := slices.DeleteFunc(slices.Clone(runs.all), isReplaced)
-	if len(standing) < 2 {
+	if len(standing) < 2 && len(laterTargets) == 0 {
 		f := merge(sources)
 		f.Runs = runs.all
 		return f
@@ -50,14 +51,24 @@ func assemble(sources []*source) *facts.Facts {
 		whole.Clusters, whole.Log, whole.Used = append(whole.Clusters, f), append(whole.Log, f.Log...), whole.Used+f.Used
 		whole.Unread, whole.Foreign = append(whole.Unread, f.Unread...), append(whole.Foreign, f.Foreign...)
 	}
-	attempts := map[string][]*facts.Run{}
-	for _, run := range runs.all {
-		if attempts[run.Cluster] = append(attempts[run.Cluster], run); !run.Replaced {
-			add(filesOf[run], attempts[run.Cluster])
-			delete(attempts, run.Cluster)
+	if len(standing) < 2 {
+		add(sources, runs.all)
+	} else {
+		attempts := map[string][]*facts.Run{}
+		for _, run := range runs.all {
+			if attempts[run.Cluster] = append(attempts[run.Cluster], run); !run.Replaced {
+				add(filesOf[run], attempts[run.Cluster])
+				delete(attempts, run.Cluster)
+			}
 		}
+		add(filesOf[nil], slices.Concat(sortedValues(attempts)...))
 	}
-	add(filesOf[nil], slices.Concat(sortedValues(attempts)...))
+	filesUsed := whole.Used
+	for _, s := range laterTargets {
+		add([]*source{s}, nil)
+	}
+	// Those were parts of files that have been counted.
+	whole.Used = filesUsed
 	whole.Log = whole.Log.Settled()
 	return whole
 }

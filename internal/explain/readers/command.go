@@ -1,12 +1,17 @@
 package readers
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
 // command is what `oc get` or `oc describe` was asked for.
-type command struct{ text, program, kind, name, namespace, context string }
+type command struct {
+	text, program, kind, name, namespace string
+	// clusterFlags are the values by which it chooses a cluster for itself.
+	clusterFlags string
+}
 
 func (c command) asksOCM() bool { return c.program == "rosa" || c.program == "ocm" }
 
@@ -18,13 +23,19 @@ func (c command) printsState() bool {
 	return strings.Contains(c.text, ".status") || !hasAny(c.text, []string{" -o", "--output", "--template"})
 }
 
-var commandLine = pattern(`^(?:\S{0,60}(?: \S{1,60}){0,3}? ?[$#%>❯➜]+ +|\++ |[` + "`" + `*]*)(?:sudo |watch )?(?:\S*/)?` +
+// prompt is what a shell, its trace or Markdown may put before a command.
+const prompt = `^(?:\S{0,60}(?: \S{1,60}){0,3}? ?[$#%>❯➜]+ +|\++ |[` + "`" + `*]*)`
+
+// longestCommand bounds the work on a line that may be one.
+const longestCommand = 1000
+
+var commandLine = pattern(prompt + `(?:sudo |watch |env )?(?:KUBECONFIG=(\S+) )?(?:\S*/)?` +
 	`(oc|kubectl|k|omc|omg|rosa|ocm|terraform|openshift-install|hcp|hypershift) +(-.*|[a-z]+\b.*)$`)
 
 var programs = []string{"oc ", "kubectl ", "k ", "omc ", "omg ", "rosa ", "ocm ", "terraform ", "openshift-install ", "hcp ", "hypershift "}
 
 func isCommand(line string) bool {
-	const longestCommand, longestPrompt = 1000, 120
+	const longestPrompt = 120
 	if len(line) > longestCommand || !hasAny(line[:min(len(line), longestPrompt)], programs) {
 		return false
 	}
@@ -33,13 +44,43 @@ func isCommand(line string) bool {
 }
 
 // valueFlags are the flags of oc that take the next word.
-var valueFlags = []string{
-	"-n", "--namespace", "-o", "--output", "-l", "--selector", "--kubeconfig", "--context", "--sort-by", "--field-selector",
+var valueFlags = slices.Concat(clusterFlags, []string{
+	"-n", "--namespace", "-o", "--output", "-l", "--selector", "--sort-by", "--field-selector",
+})
+
+// clusterFlags are those that choose a cluster.
+var clusterFlags = []string{"--kubeconfig", "--context", "--cluster", "--server", "-s"}
+
+// readCommand reports whether the line is a command that asks a cluster, or one that chooses it.
+func (t *textReader) readCommand(line string) bool {
+	asks, switches := isCommand(line), isSwitch(line)
+	if !asks && !switches {
+		return false
+	}
+	t.endOutput()
+	t.endOperatorTable(false)
+	t.command, t.commandLine = command{}, t.lineNumber
+	if switches {
+		t.readSwitch(line)
+	}
+	if asks {
+		t.command = parseCommand(line)
+		if m := projectCommand().FindStringSubmatch(t.command.text); m != nil {
+			t.project = m[1]
+		}
+		t.command.namespace = cmp.Or(t.command.namespace, t.project)
+		next := t.source.target
+		next.flags = t.command.clusterFlags
+		t.turnTo(next)
+	}
+	return true
 }
+
+var projectCommand = pattern(`^(?:project |new-project |config set-context .*--namespace[= ])([a-z0-9][a-z0-9-]*)`)
 
 func parseCommand(line string) command {
 	m := commandLine().FindStringSubmatch(line)
-	c := command{text: strings.Clone(m[2]), program: strings.Clone(m[1])}
+	c := command{clusterFlags: strings.Clone(m[1]), program: strings.Clone(m[2]), text: strings.Clone(m[3])}
 	first, _, _ := strings.Cut(c.text, "|")
 	var arguments []string
 	for words := strings.Fields(strings.Trim(first, "`* ")); len(words) > 0; words = words[1:] {
@@ -50,8 +91,8 @@ func parseCommand(line string) command {
 		switch {
 		case (flag == "-n" || flag == "--namespace") && isName(value):
 			c.namespace = value
-		case flag == "--context", flag == "--kubeconfig":
-			c.context += value
+		case slices.Contains(clusterFlags, flag) && !c.asksOCM():
+			c.clusterFlags += value
 		case !strings.HasPrefix(flag, "-"):
 			arguments = append(arguments, flag)
 		}

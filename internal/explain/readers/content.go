@@ -46,6 +46,8 @@ func (r *reader) content(s *source, raw *bufio.Reader) error {
 		return s.ifAsked("is empty")
 	case bytes.Contains(top, []byte(junitMark)):
 		return readJUnit(s, in)
+	case isGatherReport(s.name, top):
+		return readGatherReport(s, in)
 	case bytes.IndexByte(top, 0) >= 0:
 		if isDocumentName(s.name) {
 			return errors.New("is not text; UTF-16 needs its byte-order mark")

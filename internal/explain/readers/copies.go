@@ -15,15 +15,19 @@ import (
 func replaces(next, old facts.Object, nextIsWell, oldIsWell bool) bool {
 	// A row of a table has no date, and only its place in its file orders it.
 	isOneRow := facts.IsAge(next.Seen) != facts.IsAge(old.Seen)
-	areUnrelatedRows := facts.IsAge(next.Seen) && (next.File != old.File || next.Context != old.Context)
+	areUnrelatedRows := facts.IsAge(next.Seen) && next.File != old.File
+	// One cluster's health says nothing of another's, however much newer it is.
+	haveNoOrder := isOneRow || areUnrelatedRows || areOfTwoClusters(next, old)
 	switch {
 	case (len(next.Conditions) == 0) != (len(old.Conditions) == 0):
 		return len(old.Conditions) == 0
-	case nextIsWell != oldIsWell && (isOneRow || areUnrelatedRows):
+	case nextIsWell != oldIsWell && haveNoOrder:
 		return oldIsWell
 	}
 	return !next.Seen.Before(old.Seen)
 }
+
+func areOfTwoClusters(a, b facts.Object) bool { return a.UID != "" && b.UID != "" && a.UID != b.UID }
 
 func (m *merger) addOperator(o *facts.Operator) {
 	old := m.operators[o.Name]
@@ -31,16 +35,10 @@ func (m *merger) addOperator(o *facts.Operator) {
 		m.operators[o.Name] = o
 		return
 	}
-	isOfAnotherCluster := old.UID != "" && o.UID != "" && old.UID != o.UID
-	if isOfAnotherCluster && len(m.Mixed) == 0 {
+	if areOfTwoClusters(o.Object, old.Object) && len(m.Mixed) == 0 {
 		m.Mixed = []facts.Note{{File: old.File, Text: o.Name + " has uid " + old.UID}, {File: o.File, Text: o.Name + " has uid " + o.UID}}
 	}
-	if isOfAnotherCluster && o.Well() != old.Well() {
-		// One cluster's health says nothing of another's, however much newer it is.
-		if old.Well() {
-			m.operators[o.Name] = o
-		}
-	} else if replaces(o.Object, old.Object, o.Well(), old.Well()) {
+	if replaces(o.Object, old.Object, o.Well(), old.Well()) {
 		m.operators[o.Name] = o
 	}
 }
@@ -51,10 +49,12 @@ func (m *merger) addNode(n *facts.Node) {
 	}
 }
 
-func (m *merger) addVersion(v *facts.Version) {
-	if old := m.Version; old == nil || replaces(v.Object, old.Object, v.Well(), old.Well()) {
-		m.Version = v
+// versionThatCounts is given a nil old for the first copy.
+func versionThatCounts(next, old *facts.Version) *facts.Version {
+	if old == nil || replaces(next.Object, old.Object, next.Well(), old.Well()) {
+		return next
 	}
+	return old
 }
 
 // addResource keeps the later of two copies, or of two that agree the one that says
@@ -73,7 +73,7 @@ func (m *merger) addResource(r *facts.Resource) {
 		old.Created = r.Created
 	case agree && wasRow && !isRow:
 		r.Created, m.Resources[i] = old.Created, r
-	case r.File == old.File && r.Context == old.Context:
+	case r.File == old.File:
 		m.Resources[i] = r
 	case !agree && (isRow || wasRow):
 		keepApart()

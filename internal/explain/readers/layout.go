@@ -23,6 +23,12 @@ var generalResources = []string{
 	"certificatesigningrequests", "machines", "machineconfigpools", "nodepools",
 }
 
+// resourceGroups are the API groups of those resources, besides the core group.
+var resourceGroups = []string{
+	"config.openshift.io", "hypershift.openshift.io", "operators.coreos.com", "certificates.k8s.io",
+	"machine.openshift.io", "cluster.x-k8s.io", "machineconfiguration.openshift.io",
+}
+
 func isDocumentName(name string) bool {
 	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(strings.TrimSuffix(name, ".gz")))
 }

@@ -50,6 +50,8 @@ func (l *lineReader) add(raw []byte) error {
 			return l.yaml.add(rest)
 		}
 		l.yaml.endDocument()
+		// The text that follows may turn to another cluster.
+		l.yaml.flush()
 		l.inYAML = false
 	}
 	line := string(raw)
@@ -91,7 +93,7 @@ var objectLine = pattern(`^(---|- |[a-z][A-Za-z]*:( |$))`)
 func isProse(line []byte) bool {
 	_, _, isKey := splitKey(line)
 	isWords := !isKey && bytes.Count(line, []byte(" ")) > 1 && !bytes.ContainsAny(line[:1], `"'#{}[]%`)
-	return isWords || isUpper(line[0]) || !isKey && isCommand(string(line))
+	return isWords || isUpper(line[0]) || !isKey && (isCommand(string(line)) || isSwitch(string(line)))
 }
 
 func (l *lineReader) endsYAML(raw, rest []byte) bool {

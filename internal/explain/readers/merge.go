@@ -15,9 +15,13 @@ import (
 
 // empty reports whether the part says nothing that stands on its own.
 func (p *part) empty() bool {
-	ofCluster := len(p.Log) + len(p.Operators) + len(p.Nodes) + len(p.Resources)
 	ofOCM := len(p.Pools) + len(p.Notices) + len(p.Catalogs)
-	return len(p.Runs)+ofCluster+ofOCM+len(p.Unread) == 0 && p.Version == nil
+	return len(p.Runs)+ofOCM+len(p.Unread) == 0 && !p.showsState()
+}
+
+// showsState reports whether the part has any of a cluster's objects or events.
+func (p *part) showsState() bool {
+	return len(p.Log)+len(p.Operators)+len(p.Nodes)+len(p.Resources) > 0 || p.Version != nil
 }
 
 // merger joins the parts of one cluster's files, less their runs.
@@ -99,7 +103,7 @@ func (m *merger) addPart(p *part) {
 		m.addResource(r)
 	}
 	if p.Version != nil {
-		m.addVersion(p.Version)
+		m.Version = versionThatCounts(p.Version, m.Version)
 	}
 	for _, pool := range p.Pools {
 		m.Pools = append(slices.DeleteFunc(m.Pools, func(old facts.Pool) bool { return old.ID == pool.ID }), pool)

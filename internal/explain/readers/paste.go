@@ -15,14 +15,16 @@ type paste struct {
 	// command is the last one that the text shows, at commandLine.
 	command     command
 	commandLine int
+	// project is the namespace that `oc project` has chosen for the commands that name none.
+	project string
 	// At most one of these three is being read.
 	table   *table
 	outline *outline
 	json    *jsonBlock
 
-	// lastTables has the last table of each command, and resources all that still stands.
-	lastTables map[string]*table
-	resources  map[*facts.Resource]bool
+	// lastTables has the last table of each command, and resources all that still stands, with the part that it belongs to.
+	lastTables map[tableKey]*table
+	resources  map[*facts.Resource]*part
 	// runFrom and runTo are the first and last lines of a provisioning log.
 	runFrom, runTo int
 	// lastLine is the last line that says anything. lastRow is that of the last operator,
@@ -102,10 +104,7 @@ func (t *textReader) readOutput(line string) bool {
 		return !isOwnEntry(body)
 	case t.inTask():
 		return false
-	case isCommand(body):
-		t.endOutput()
-		t.endOperatorTable(false)
-		t.command, t.commandLine = parseCommand(body), t.lineNumber
+	case t.readCommand(body):
 		return true
 	case t.startTable(line):
 		t.endOutline()
@@ -190,7 +189,7 @@ func (t *textReader) note(text string) facts.Note {
 	return facts.Note{File: t.file, Text: strings.Clone(text[:min(len(text), longestRow)])}
 }
 
-func (t *textReader) keep(r *facts.Resource) { t.resources[r] = true }
+func (t *textReader) keep(r *facts.Resource) { t.resources[r] = t.part }
 
 // markRunLine notes that the current line is one of a provisioning log.
 func (t *textReader) markRunLine() {
@@ -212,7 +211,8 @@ func (t *textReader) endPaste() {
 	t.Unread = slices.DeleteFunc(t.Unread, func(u facts.Unread) bool { return isPast(u.Line) })
 	for _, r := range slices.SortedFunc(maps.Keys(t.resources), compareResources) {
 		if !isPast(r.Line) || r.Kind == facts.KindLog {
-			t.Resources = append(t.Resources, r)
+			p := t.resources[r]
+			p.Resources = append(p.Resources, r)
 		}
 	}
 }

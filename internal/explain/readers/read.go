@@ -132,6 +132,8 @@ type source struct {
 	isLog bool
 	// job is set if it is rosebed's JUnit file.
 	job *junitJob
+	// target is the cluster that the lines being read are about.
+	target target
 	// parts are in the file's order. Each is filled by one job.
 	parts  []*part
 	packer *facts.Packer
@@ -143,6 +145,7 @@ type part struct {
 	facts.Facts
 	// suspects are lines that may tell of a fault, if the rest of the input is a cluster's.
 	suspects []facts.Unread
+	target   target
 	packer   *facts.Packer
 	err      error
 }
@@ -151,7 +154,7 @@ type part struct {
 func (p *part) keepEvent(e *facts.Event) { p.Log = append(p.Log, p.packer.Pack(e)) }
 
 func (s *source) part() *part {
-	p := &part{packer: s.packer}
+	p := &part{target: s.target, packer: s.packer}
 	s.parts = append(s.parts, p)
 	return p
 }

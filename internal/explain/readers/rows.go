@@ -17,7 +17,7 @@ type tableState struct {
 	headed, namespaced, wide, ofOperators, ofNodes bool
 
 	operators []operatorRow
-	// loose holds the operators of tables that are part of no run, by name and context.
+	// loose holds the operators of tables that are part of no run, by name.
 	loose map[string]*facts.Operator
 	// repeats counts equal rows of events, which are separate events.
 	repeats map[uint64]int

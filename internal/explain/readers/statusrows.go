@@ -70,7 +70,7 @@ func (t *textReader) statusRow(words []string, i int) (int, func(string)) {
 
 // rowObject says where the current row was found.
 func (t *textReader) rowObject() facts.Object {
-	return facts.Object{File: t.file, Context: t.command.context, Seen: facts.Listed}
+	return facts.Object{File: t.file, Seen: facts.Listed}
 }
 
 func (t *textReader) addVersionRow(row operatorRow, version, message string) {
@@ -87,10 +87,7 @@ func (t *textReader) addVersionRow(row operatorRow, version, message string) {
 	if version != "" {
 		v.History = []facts.Update{{Version: version, State: "Completed"}}
 	}
-	// The version of another cluster does not hide one that is unwell.
-	if old := t.Version; old == nil || old.Context == v.Context || old.Well() {
-		t.Version = v
-	}
+	t.Version = versionThatCounts(v, t.Version)
 }
 
 // otherOperators are, with facts.WorkerOperators, those that OpenShift ships.
@@ -149,10 +146,13 @@ func (t *textReader) endOperatorTable(atEOF bool) {
 		t.tables.loose = map[string]*facts.Operator{}
 	}
 	for _, row := range rows {
-		o := row.operator(t.file, facts.Listed)
-		o.Context = t.command.context
-		t.tables.loose[o.Name+" "+o.Context] = o
+		t.tables.loose[row.name] = row.operator(t.file, facts.Listed)
 	}
+}
+
+// passOnOperators gives the current part the operators of the tables that are part of no run.
+func (t *textReader) passOnOperators() {
+	t.Operators, t.tables.loose = append(t.Operators, sortedValues(t.tables.loose)...), nil
 }
 
 // nodeRow matches "NAME STATUS ROLES AGE VERSION".

@@ -143,6 +143,13 @@ func kindOfBareRow(line string) *kind {
 	return findKind(func(k *kind) bool { return k.row != nil && k.rowAtStart.MatchString(line) })
 }
 
+// tableKey is the same for two tables that answer the same question.
+type tableKey struct {
+	target   target
+	command  command
+	headings string
+}
+
 // endResourceTable lets a table replace an earlier one of the same command, as
 // when a script polls: what it no longer lists is gone.
 func (t *textReader) endResourceTable() {
@@ -153,7 +160,9 @@ func (t *textReader) endResourceTable() {
 	if t.table = nil; now == nil || len(now.rows) == 0 {
 		return
 	}
-	key := now.command.text + "\n" + strings.Join(headingsOf(now.columns), " ")
+	key := tableKey{t.source.target, now.command, strings.Join(headingsOf(now.columns), " ")}
+	// The kind is forgotten after a command's first table.
+	key.command.kind = ""
 	if before := t.lastTables[key]; before != nil && (now.command.text != "" || sharesARow(before, now)) {
 		for _, row := range before.rows {
 			delete(t.resources, row)

@@ -12,7 +12,8 @@ import (
 type textReader struct {
 	builder
 	paste
-	watch Watch
+	source *source
+	watch  Watch
 	// asked admits rows that have no header above them.
 	asked bool
 	// isLoose is that of the source.
@@ -33,8 +34,8 @@ func (t *textReader) isDump() bool { return t.asked && !t.isRunLog() }
 func (t *textReader) isRunLog() bool { return t.script != nil || t.own != nil }
 
 func newTextReader(s *source, watch Watch) *textReader {
-	t := &textReader{builder: builder{s.part(), s.name, new(interner)}, asked: s.asked, isLoose: s.isLoose, watch: watch}
-	t.lastTables, t.resources = map[string]*table{}, map[*facts.Resource]bool{}
+	t := &textReader{builder: builder{s.part(), s.name, new(interner)}, asked: s.asked, isLoose: s.isLoose, source: s, watch: watch}
+	t.lastTables, t.resources = map[tableKey]*table{}, map[*facts.Resource]*part{}
 	return t
 }
 
@@ -58,7 +59,7 @@ func (t *textReader) finish() {
 	for _, run := range t.own {
 		run.finish()
 	}
-	t.Operators = append(t.Operators, sortedValues(t.tables.loose)...)
+	t.passOnOperators()
 	t.endPaste()
 }
 

@@ -41,6 +41,8 @@ type yamlObject struct {
 	listKind    string
 	// last marks the item at which a list breaks off.
 	last bool
+	// mayHoldFragment marks the object that ends a document, in a file that a person may have put together.
+	mayHoldFragment bool
 }
 
 // finish ends a stream whose reading ended with err.
@@ -59,6 +61,9 @@ func (y *yamlSplitter) endDocument() {
 	if n := len(y.objects); n > 0 && endsInList && (lacksKind || y.lacksItsEnd()) {
 		y.objects[n-1].last = true
 		y.cut = cmp.Or(y.cut, fmt.Errorf("is cut short at line %d", y.line))
+	}
+	if y.open && (y.source.asked || y.source.isLoose) {
+		y.objects[len(y.objects)-1].mayHoldFragment = true
 	}
 	y.open, y.margin, y.dash, y.hasItems, y.versioned, y.kind = false, -1, -1, false, false, ""
 }

@@ -22,6 +22,9 @@ func (b builder) parseYAML(batch []byte, objects []yamlObject, anchored bool) {
 		if i+1 < len(objects) {
 			end = objects[i+1].start
 		}
+		if o.mayHoldFragment {
+			b.addFragment(batch[o.start:end], o.line)
+		}
 		event = object{}
 		switch {
 		case anchored:

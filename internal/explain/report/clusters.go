@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rosebed/rosebed/internal/explain/facts"
@@ -11,8 +10,8 @@ import (
 type clusters struct {
 	ofRun     map[int]*facts.Facts
 	runOfFile map[string]int
-	// stray holds the files of no run, if there are any.
-	stray *facts.Facts
+	// strays are the clusters of no run.
+	strays []*facts.Facts
 }
 
 func (r *Report) clusters() clusters {
@@ -28,7 +27,7 @@ func (r *Report) clusters() clusters {
 	for _, f := range all {
 		final := slices.IndexFunc(f.Runs, func(run *facts.Run) bool { return !run.Replaced })
 		if final < 0 {
-			c.stray = f
+			c.strays = append(c.strays, f)
 			continue
 		}
 		number := numbers[f.Runs[final]]
@@ -44,10 +43,13 @@ func (r *Report) clusters() clusters {
 }
 
 func (c clusters) ofFile(file string) *facts.Facts {
-	return cmp.Or(c.ofRun[c.runOfFile[file]], c.stray)
+	if f := c.ofRun[c.runOfFile[file]]; f != nil || len(c.strays) == 0 {
+		return f
+	}
+	return c.strays[0]
 }
 
 // hasStrayDump reports whether there is something to draw that belongs to no run.
 func (c clusters) hasStrayDump() bool {
-	return c.stray != nil && len(c.stray.Log)+len(c.stray.Operators) > 0
+	return slices.ContainsFunc(c.strays, func(f *facts.Facts) bool { return len(f.Log)+len(f.Operators) > 0 })
 }

@@ -143,9 +143,9 @@ func (r *Report) chart(clusters clusters) *chart {
 			c.dump(f, r.judgement, clusters)
 		}
 	}
-	if clusters.stray != nil {
-		c.run = nil
-		c.dump(clusters.stray, r.judgement, clusters)
+	c.run = nil
+	for _, f := range clusters.strays {
+		c.dump(f, r.judgement, clusters)
 	}
 	return c
 }
@@ -169,6 +169,9 @@ func lastMoment(f *facts.Facts) time.Time {
 	}
 	for _, run := range f.Runs {
 		end = facts.Later(end, run.End)
+	}
+	for _, cluster := range f.Clusters {
+		end = facts.Later(end, lastMoment(cluster))
 	}
 	return end
 }

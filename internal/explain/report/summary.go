@@ -59,7 +59,7 @@ func (r *Report) whyIncomplete() string {
 	showsWholeCluster := r.Operators.Total > 0 || len(r.Runs) > 0 || r.Version != nil
 	switch {
 	case top.Code == rules.CodeUnreadable && len(r.Unread) > 0:
-		return "Part of the input was not understood, so it cannot be called healthy"
+		return "Part of the input is missing or was not understood, so it cannot be called healthy"
 	case hasFault && len(r.facts.Resources) > 0:
 		return "Something is not ready yet where the input ends"
 	case hasFault && showsWholeCluster:
@@ -93,7 +93,7 @@ type fact struct{ Label, Text string }
 // overview lists what is known besides phases and findings.
 func (r *Report) overview() (lines []fact) {
 	add := func(label, s string) { lines = append(lines, fact{label, s}) }
-	if len(r.finalRuns()) > 1 {
+	if len(r.facts.Clusters) > 1 {
 		// What follows is the state of one cluster.
 		return nil
 	}

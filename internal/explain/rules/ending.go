@@ -37,7 +37,8 @@ var endingRules = []rule{
 	},
 	{
 		code: CodeUnreadable, find: findUnread,
-		remedy: "Read those lines yourself, save a damaged file again, or say what they mean with --rules. All the rest was used.",
+		remedy: "Read those lines yourself, save a damaged or missing file again, or say what they mean with --rules. " +
+			"All the rest was used.",
 	},
 	{
 		code: "mixed-clusters", find: findMixed,

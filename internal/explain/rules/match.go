@@ -109,10 +109,12 @@ func (s *scene) findDefined(d *definition) (hits []hit) {
 		} else if d.after > 0 && isDated && age >= time.Minute {
 			h.title += ", for " + text.Duration(age.Truncate(time.Minute))
 		}
+		// A fragment that shows no kind may be of an operator, so the others' health does not excuse it.
+		isExcused := d.minor && s.operatorsWell && m.Kind != ""
 		switch {
 		case d.meaning == meansInfo:
 			h.severity = Info
-		case d.meaning == meansWarning, d.minor && s.operatorsWell:
+		case d.meaning == meansWarning, isExcused:
 			h.severity = Warning
 		case m.run != nil && m.run.Replaced:
 			h.severity, h.ofReplaced = Warning, true

@@ -60,7 +60,7 @@ func Apply(f *facts.Facts, custom *Custom) Judgement {
 	for i, cluster := range f.Clusters {
 		j := judgeCluster(cluster, custom)
 		// Files of no run need not prove anything beside the runs.
-		if len(cluster.Runs) == 0 && j.Verdict == facts.Incomplete && !j.inDoubt {
+		if isBesideRuns := len(cluster.Runs) == 0 && len(f.Runs) > 0; isBesideRuns && j.Verdict == facts.Incomplete && !j.inDoubt {
 			j.Verdict = facts.Healthy
 		}
 		if i == 0 || badness[j.Verdict] > badness[all.Verdict] {
