@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -406,4 +407,21 @@ func TestAKubeconfigWorksWhenTheClusterCAIsAnothers(t *testing.T) {
 		testbed.Start(t, m.Command(oc, "--kubeconfig", path, "whoami")).Wait().Expect(0, user)
 		testbed.Start(t, m.Command(oc, "--kubeconfig", path, "whoami", "-t")).Wait().Expect(0, "sha256~")
 	}
+}
+
+func TestListPricesEveryNodePool(t *testing.T) {
+	t.Parallel()
+	w := quickWorld(t)
+	args := []string{"ci", "--node-pools", "{name: gpu, machine-type: g5.2xlarge, disk-size: 100Gi}"}
+	var preview struct{ HourlyCost float64 }
+	w.OK(append([]string{"up", "--dry-run", "-o", "json"}, args...)...).JSON(&preview)
+	w.up(args...)
+	var listed []struct{ HourlyCost float64 }
+	if w.OK("list", "-o", "json").JSON(&listed); math.Abs(listed[0].HourlyCost-preview.HourlyCost) > 0.001 {
+		t.Errorf("list says $%.3f an hour, and the dry run $%.3f", listed[0].HourlyCost, preview.HourlyCost)
+	}
+
+	w.fault("GET /clusters/{id}/node_pools=403")
+	w.OK("list").Prints("  unknown").Says("1 cluster, whose price is unknown")
+	w.OK("list", "--hourly-cost", "2").Says("$2.00 an hour")
 }

@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/rosa/doctor"
 	"github.com/rosebed/rosebed/internal/sandbox"
 )
 
@@ -56,4 +58,17 @@ func TestAPlacementThatIsWrongIsPassedOver(t *testing.T) {
 	good := placementsOf(w, 4)
 	w.OK("run", "a", "--placements", `[{region: us-east-1, subnets: [subnet-0a]}, `+good[1:], "--", "true").Expect(0, "in us-west-2, created")
 	w.wantEmpty()
+}
+
+func TestDoctorLooksForTheReaperInEveryRegion(t *testing.T) {
+	t.Parallel()
+	w := largeWorld(t, "quick")
+	scheduleReaper(t, w.box, w.With("ROSEBED_REGION=us-east-1"))
+	if c := reaperCheck(w.Machine); c.Status != doctor.Warning || !strings.Contains(c.Detail, "us-west-2") {
+		t.Errorf("with a reaper for one region: %+v", c)
+	}
+	scheduleReaper(t, w.box, w.Machine)
+	if c := reaperCheck(w.Machine); c.Status != doctor.OK {
+		t.Errorf("with a reaper for both: %+v", c)
+	}
 }

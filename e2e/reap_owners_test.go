@@ -167,7 +167,7 @@ func TestDoctorSaysWhetherAReaperCleansUpAfterThisLogin(t *testing.T) {
 
 	scheduleReaper(t, a.Server, a.Machine)
 	want(a.as(ocmsim.Colleague), doctor.OK, "it runs every 1h")
-	want(a.With("ROSEBED_REGION=eu-west-1"), doctor.Warning, "this region")
+	want(a.With("ROSEBED_REGION=eu-west-1"), doctor.Warning, "in eu-west-1")
 	a.holds()
 
 	a.plant(reapLife{name: "ci", gone: true})

@@ -30,7 +30,10 @@ func (a *app) listCommand() *cobra.Command {
 			if allOwners {
 				scope = scope.ForAllOwners()
 			}
-			clusters, err := listing.Read(cmd.Context(), sweeper.OCM, scope, s.HourlyCost)
+			clusters, err := listing.Read(cmd.Context(), sweeper.OCM, scope)
+			if err == nil {
+				err = clusters.Price(cmd.Context(), sweeper.OCM, s.HourlyCost)
+			}
 			if err != nil {
 				return err
 			}

@@ -29,9 +29,12 @@ func (c Cluster) VCPUsByQuota() map[string]int {
 
 // HourlyCost estimates the cluster's list price: ROSA's fees, and the workers of all
 // pools with their disks, before any scaling. It is 0 if a type's price is unknown.
-func (c Cluster) HourlyCost() float64 {
+func (c Cluster) HourlyCost() float64 { return HourlyCostOf(c.AllPools()) }
+
+// HourlyCostOf is HourlyCost for a cluster that has these pools.
+func HourlyCostOf(pools []v1alpha1.NodePool) float64 {
 	total := clusterFee
-	for _, pool := range c.AllPools() {
+	for _, pool := range pools {
 		cost := NodePoolCost(pool)
 		if cost == 0 && LeastNodes(pool) > 0 {
 			return 0

@@ -1,10 +1,12 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rosebed/rosebed/internal/rosa/aws"
@@ -24,7 +26,7 @@ func (e *exam) cleanup(ctx context.Context) (Check, error) {
 	if a.Region() == "" {
 		return Check{}, noRegion
 	}
-	clusters, err := listing.Read(ctx, o.Client, scope, 0)
+	clusters, err := listing.Read(ctx, o.Client, scope)
 	if err != nil {
 		return Check{}, err
 	}
@@ -46,10 +48,14 @@ func (e *exam) reaper(ctx context.Context) (Check, error) {
 		return Check{}, err
 	}
 	record, err := reap.ReadRecord(ctx, a.Client, scope)
-	return judgeReaper(record, o.account.ID, a.Region(), o.Now()), err
+	var regions []string
+	for _, place := range e.Settings.Cluster.Places() {
+		regions = append(regions, cmp.Or(place.Region, a.Region()))
+	}
+	return judgeReaper(record, o.account.ID, slices.Compact(slices.Sorted(slices.Values(regions))), o.Now()), err
 }
 
-func judgeReaper(r reap.Record, login, region string, now time.Time) Check {
+func judgeReaper(r reap.Record, login string, regions []string, now time.Time) Check {
 	const (
 		meanwhile = ", so jobs wait for their uninstalls, and only a later job removes a killed one's cluster"
 		wait      = "it counts after its third pass, which for that of init is within 30 minutes."
@@ -60,6 +66,7 @@ func judgeReaper(r reap.Record, login, region string, now time.Time) Check {
 		return Check{Status: Warning, Detail: detail + meanwhile, Remedy: remedy}
 	}
 	ago := text.Duration(max(now.Sub(r.LastPass()), 0).Round(time.Second))
+	missed := slices.DeleteFunc(regions, func(region string) bool { return slices.Contains(r.Regions, region) })
 	switch {
 	case r.LastPass().IsZero():
 		return warn(install, "no reaper for all owners has run")
@@ -69,8 +76,9 @@ func judgeReaper(r reap.Record, login, region string, now time.Time) Check {
 		return warn(look, fmt.Sprintf("the reaper has not run for %s", ago))
 	case !r.ActsFor(login):
 		return warn("Give the reaper's login the role "+ocm.DeleteAllClusters.Role()+".", "the reaper cannot delete this login's clusters")
-	case !slices.Contains(r.Regions, region):
-		return warn(look, "the reaper's last pass failed in this region, or found no reason to search it")
+	case len(missed) > 0:
+		where := cmp.Or(strings.Join(missed, ", "), "this region")
+		return warn(look, "in "+where+" the reaper's last pass failed, or found no reason to search")
 	}
 	return Check{Status: OK, Detail: fmt.Sprintf("it runs every %s, last %s ago", text.Duration(r.Interval()), ago)}
 }

@@ -29,11 +29,14 @@ type Row struct {
 	CreatedAt   time.Time `json:"createdAt"`
 	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
 	Expired     bool      `json:"expired"`
-	HourlyCost  float64   `json:"hourlyCost"`
+	// HourlyCost is 0 while it is unknown.
+	HourlyCost float64 `json:"hourlyCost"`
 	// Holder is the job that has the cluster's lease. Held says that the job renews the lease, or did until it died.
 	Holder string `json:"holder"`
 	Held   bool   `json:"held"`
 
+	// settings are those that the cluster was made with.
+	settings spec.Cluster
 	// lapsed is when a held lease's renewals ran out, if they have.
 	lapsed time.Time
 	// overdue says that a reaper should have deleted it by now.
@@ -50,8 +53,8 @@ type Listing struct {
 	others []Row
 }
 
-// Read lists the scope's clusters. An hourlyCost of zero stands for each cluster's list price.
-func Read(ctx context.Context, o *ocm.Client, scope spec.Scope, hourlyCost float64) (Listing, error) {
+// Read lists the scope's clusters, without their prices.
+func Read(ctx context.Context, o *ocm.Client, scope spec.Scope) (Listing, error) {
 	clusters, err := o.Clusters(ctx, scope.ForAllOwners())
 	l := Listing{Rows: []Row{}, scope: scope, now: o.Now()}
 	terms := cluster.TermsOf(o.Retry())
@@ -60,8 +63,7 @@ func Read(ctx context.Context, o *ocm.Client, scope spec.Scope, hourlyCost float
 		row := Row{
 			Name: marks.Name, ClusterName: c.Name, ID: c.ID, Owner: marks.Owner, State: string(c.State), Version: c.VersionNumber(),
 			Region: c.Region.ID, Pool: marks.Pool, CreatedAt: c.Created, ExpiresAt: marks.Expires, Expired: marks.Expired(l.now),
-			HourlyCost: cmp.Or(hourlyCost, c.Settings().HourlyCost()),
-			Holder:     marks.Lease.Holder, Held: marks.Lease.Held(),
+			Holder: marks.Lease.Holder, Held: marks.Lease.Held(), settings: c.Settings(),
 		}
 		row.overdue = terms.Overdue(marks, l.now) && c.State != ocm.StateUninstalling
 		if terms.Standing(marks, l.now) != cluster.Valid {
@@ -84,9 +86,12 @@ func (l Listing) Write(w io.Writer) error {
 	table := [][]string{{"NAME", "STATE", "VERSION", "REGION", "AGE", "EXPIRES", "COST", "OWNER"}}
 	for _, r := range l.Rows {
 		age := max(l.now.Sub(r.CreatedAt), 0)
+		cost := "unknown"
+		if r.HourlyCost > 0 {
+			cost = fmt.Sprintf("$%.2f", r.HourlyCost*age.Hours())
+		}
 		table = append(table, []string{
-			r.Name, r.State, cmp.Or(r.Version, "-"), r.Region, text.Duration(age.Round(time.Second)), l.expiry(r),
-			fmt.Sprintf("$%.2f", r.HourlyCost*age.Hours()), r.Owner,
+			r.Name, r.State, cmp.Or(r.Version, "-"), r.Region, text.Duration(age.Round(time.Second)), l.expiry(r), cost, r.Owner,
 		})
 	}
 	// With one owner, the last column would say nothing.
@@ -115,11 +120,7 @@ func (l Listing) expiry(r Row) string {
 
 // Summary gives the totals, and says what the table leaves out.
 func (l Listing) Summary() string {
-	var hourly float64
-	for _, r := range l.Rows {
-		hourly += r.HourlyCost
-	}
-	summary := fmt.Sprintf("\n%s, at an estimated $%.2f an hour.\n", text.Count(len(l.Rows), "cluster"), hourly)
+	summary := "\n" + l.total() + "\n"
 	if len(l.Rows) == 0 && l.scope.Owner == spec.AllOwners {
 		summary = "No owner has a cluster.\n"
 	} else if len(l.Rows) == 0 {
@@ -129,6 +130,24 @@ func (l Listing) Summary() string {
 		summary += fmt.Sprintf("Other owners have %s, which --all-owners shows.\n", text.Count(len(l.others), "cluster"))
 	}
 	return summary
+}
+
+func (l Listing) total() string {
+	hourly, unpriced := 0.0, 0
+	for _, r := range l.Rows {
+		hourly += r.HourlyCost
+		if r.HourlyCost == 0 {
+			unpriced++
+		}
+	}
+	clusters := text.Count(len(l.Rows), "cluster")
+	switch unpriced {
+	case 0:
+		return fmt.Sprintf("%s, at an estimated $%.2f an hour.", clusters, hourly)
+	case len(l.Rows):
+		return clusters + ", whose price is unknown."
+	}
+	return fmt.Sprintf("%s, at an estimated $%.2f an hour, not counting %d whose price is unknown.", clusters, hourly, unpriced)
 }
 
 // Overdue names the clusters of any owner that bill past their expiry, and says what deletes them.
