@@ -36,7 +36,7 @@ type Job struct {
 	// Settings holds only what was given, since a type that the user named has no fallback by default.
 	Settings spec.Cluster
 	Content  Content
-	// Installing means that nobody uses the first workers yet, so they may be moved.
+	// Installing means that nobody uses the cluster yet, so any of its workers may be moved.
 	Installing bool
 
 	Provider Provider

@@ -108,11 +108,11 @@ func standInName(name string, moves int) string {
 	return name + suffix
 }
 
-// deleteSuperseded deletes all but the last pool of a history. A pool that stays would bill once capacity
-// returns, but is no reason to fail the cluster.
+// deleteSuperseded deletes all but the last pool of a history, unless they may be in use. A pool that stays would bill
+// once capacity returns, but is no reason to fail the cluster.
 func (k *poolKeeper) deleteSuperseded(ctx context.Context, history []cluster.NodePool) {
 	for _, pool := range history[:len(history)-1] {
-		if k.deleted[pool.Name] {
+		if k.deleted[pool.Name] || k.mayBeInUse(pool) {
 			continue
 		}
 		err := k.Provider.DeleteNodePool(ctx, k.ClusterID, pool.Name)

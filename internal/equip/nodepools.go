@@ -245,7 +245,12 @@ func (k *poolKeeper) judge(name string, pool cluster.NodePool) (mustMove bool, e
 	if mustMove {
 		k.exhausted[placementOf(pool.NodePool)] = true
 	}
-	return mustMove, nil
+	return mustMove && !k.mayBeInUse(pool), nil
+}
+
+// mayBeInUse reports whether a job may have been given some of the pool's nodes, which its deletion would take away.
+func (k *poolKeeper) mayBeInUse(pool cluster.NodePool) bool {
+	return !k.Installing && pool.Nodes > 0 && !k.added[pool.Name]
 }
 
 // show reports the messages of the first pools. That of an added pool is shown by its part.

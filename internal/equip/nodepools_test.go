@@ -101,3 +101,45 @@ func TestWorkersInUseAreNeverMoved(t *testing.T) {
 		t.Errorf("got %+v, %v", ec2.pools, err)
 	}
 }
+
+// shortPool gives the pool "gpu" one node, though its place has no capacity.
+type shortPool struct{ *fakeEC2 }
+
+func (f shortPool) Workers(ctx context.Context, id string) ([]cluster.NodePool, error) {
+	pools, err := f.fakeEC2.Workers(ctx, id)
+	if len(pools) > 0 && pools[0].Name == "gpu" {
+		pools[0].Nodes = 1
+	}
+	return pools, err
+}
+
+func TestAnAddedPoolWhoseNodesMayBeInUseStays(t *testing.T) {
+	wanted := v1alpha1.NodePool{Name: "gpu", MachineType: "g5.xlarge", FallbackMachineTypes: []string{"g6.xlarge"}, Replicas: new(2)}
+	short := wanted
+	short.Labels = map[string]string{spec.NodePoolLabel: "gpu"}
+	standIn := short
+	standIn.Name, standIn.MachineType = "gpu-r1", "g6.xlarge"
+	standIn.Labels = map[string]string{spec.NodePoolLabel: "gpu", standsInLabel: "gpu", moveLabel: "1"}
+	for name, c := range map[string]struct {
+		installing bool
+		pools      []v1alpha1.NodePool
+		want       []string
+	}{
+		"after the hand-over":        {pools: []v1alpha1.NodePool{short}, want: []string{"gpu"}},
+		"beside an earlier stand-in": {pools: []v1alpha1.NodePool{short, standIn}, want: []string{"gpu", "gpu-r1"}},
+		"before the hand-over":       {installing: true, pools: []v1alpha1.NodePool{short}, want: []string{"gpu-r1"}},
+		"added just now":             {want: []string{"gpu-r1"}},
+	} {
+		ec2 := &fakeEC2{pools: c.pools, capacity: map[placement]bool{{machineType: "g6.xlarge"}: true}, lost: func() bool { return false }}
+		settings := spec.Cluster{NodePools: []v1alpha1.NodePool{wanted}}
+		keeper := newPoolKeeper(Job{Settings: settings, Installing: c.installing, Provider: shortPool{ec2}})
+		err := errors.Join(keeper.pass(t.Context()), keeper.pass(t.Context()))
+		var got []string
+		for _, pool := range ec2.pools {
+			got = append(got, pool.Name)
+		}
+		if err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v and %v, want %v", name, got, err, c.want)
+		}
+	}
+}
