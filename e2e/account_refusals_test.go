@@ -62,6 +62,9 @@ func TestInitSaysWhyItCannotAndLeavesNothing(t *testing.T) {
 		"a browser's login": {says: []string{"login that lasts", "ends in", "service account"}, init: func(w world) testbed.Result {
 			return w.With("ROSA_TOKEN=" + w.box.OCM.BrowserToken(ocmsim.Owner, 10*time.Hour)).Run(w.initArgs()...)
 		}},
+		"an encrypted refresh token": {says: []string{"does not say when it ends", "service account"}, init: func(w world) testbed.Result {
+			return withEncryptedLogin(w.Machine, w.box).Run(w.initArgs()...)
+		}},
 		"a bare access token": {says: []string{"cannot be renewed"}, init: func(w world) testbed.Result {
 			return w.With("ROSA_TOKEN=" + w.box.Getenv("SANDBOX_ACCESS_TOKEN")).Run(w.initArgs()...)
 		}},

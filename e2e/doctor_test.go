@@ -237,6 +237,18 @@ func TestTheEndOfABrowserLoginIsKnown(t *testing.T) {
 	a.holds()
 }
 
+// withEncryptedLogin has a working access token, beside a refresh token that has the five parts of an encrypted one.
+func withEncryptedLogin(m *testbed.Machine, box *sandbox.Server) *testbed.Machine {
+	login := fmt.Sprintf(`{"access_token": %q, "refresh_token": "header.key.vector.ciphertext.tag"}`, box.Getenv("SANDBOX_ACCESS_TOKEN"))
+	return m.With("ROSA_TOKEN=", "OCM_CONFIG="+m.Write("encrypted.json", login))
+}
+
+func TestAnEncryptedLoginIsNotTakenAsEndless(t *testing.T) {
+	t.Parallel()
+	a := newReapAccount(t, sandbox.Options{})
+	doctorFinds(t, withEncryptedLogin(a.Machine, a.Server), 0, []string{"ocm-login warning"})
+}
+
 func TestAWSsOwnTagsTakeNoRoomOfASubnet(t *testing.T) {
 	t.Parallel()
 	a := newReapAccount(t, sandbox.Options{Scenario: "quick"})

@@ -27,6 +27,10 @@ func (a *Account) lastingLogin(ctx context.Context) (string, error) {
 		return "", fail.Denied.Errorf("the reaper needs an OCM login that lasts, and the one in %s cannot be renewed", login.Source).
 			WithRemedy("%s", ocm.LastingLoginRemedy)
 	}
+	if login.HidesItsEnd() {
+		return "", fail.Denied.Errorf("the reaper needs an OCM login that lasts, and the one in %s does not say when it ends", login.Source).
+			WithRemedy("%s", ocm.LastingLoginRemedy)
+	}
 	if ends := a.OCM.LoginEnds(); !ends.IsZero() && time.Until(ends) < shortestLogin {
 		return "", fail.Denied.Errorf("the reaper needs an OCM login that lasts, and the one in %s ends in %s",
 			login.Source, text.Duration(time.Until(ends).Round(time.Minute))).WithRemedy("%s", ocm.LastingLoginRemedy)

@@ -50,6 +50,9 @@ func (e *exam) ocmLogin(context.Context) (Check, error) {
 		return Check{}, err
 	}
 	who := fmt.Sprintf("%s, organisation %s, at %s", l.account.Username, l.account.Organization.ID, l.Environment())
+	if l.Credentials().HidesItsEnd() {
+		return Check{Status: Warning, Detail: who + "; the login does not say when it ends", Remedy: ocm.LastingLoginRemedy}, nil
+	}
 	if ends := l.LoginEnds(); !ends.IsZero() {
 		return Check{
 			Status: Warning,

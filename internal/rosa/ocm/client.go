@@ -86,7 +86,7 @@ func (c *Client) Credentials() Credentials { return c.config.Credentials }
 func (c *Client) Retry() retry.Policy { return c.config.Retry }
 
 // LoginEnds is when the login stops working: the end of a bare access token, or of the refresh token of a login through the
-// browser. It is zero for a service account and an offline token, which go on.
+// browser. It is zero for a service account and an offline token, which go on, and for credentials that hide their end.
 func (c *Client) LoginEnds() time.Time { return c.tokens.loginEnds() }
 
 // call is one request. A non-nil in is sent as JSON, and out receives the reply.

@@ -45,6 +45,12 @@ type Credentials struct {
 // Renewable reports whether the credentials can get a new access token.
 func (c Credentials) Renewable() bool { return c.ClientSecret != "" || c.RefreshToken != "" }
 
+// HidesItsEnd reports whether the login depends on a refresh token that does not say how long it lasts, as an encrypted one.
+func (c Credentials) HidesItsEnd() bool {
+	_, readable := readClaims(c.RefreshToken)
+	return c.ClientSecret == "" && c.RefreshToken != "" && !readable
+}
+
 // LoadCredentials uses the first of: token (which came from source), ROSA_TOKEN,
 // OCM_TOKEN, a service account's variables, and the file of `rosa login`.
 func LoadCredentials(token, source string) (Credentials, error) {
