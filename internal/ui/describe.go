@@ -10,8 +10,8 @@ import (
 	"github.com/rosebed/rosebed/internal/text"
 )
 
-// Describe writes a flat struct. Each field stands under its `label` tag, and an empty
-// one that JSON omits is omitted too.
+// Describe writes a flat struct. Each field stands under its `label` tag, unless it is
+// blank or JSON omits it.
 func Describe(w io.Writer, description any) error {
 	var rows [][]string
 	for field, value := range reflect.ValueOf(description).Fields() {
@@ -20,7 +20,9 @@ func Describe(w io.Writer, description any) error {
 		}
 		label := field.Tag.Get("label") + ":"
 		for _, line := range describeValue(value.Interface()) {
-			rows, label = append(rows, []string{label, line}), ""
+			if line != "" {
+				rows, label = append(rows, []string{label, line}), ""
+			}
 		}
 	}
 	return Table(w, rows)
@@ -29,9 +31,6 @@ func Describe(w io.Writer, description any) error {
 func describeValue(value any) []string {
 	switch v := value.(type) {
 	case []string:
-		if len(v) == 0 {
-			return []string{""}
-		}
 		return v
 	case bool:
 		if v {
