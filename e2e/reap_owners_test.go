@@ -215,7 +215,7 @@ func TestACallThatTheFirstPolicyLackedOnlyWarns(t *testing.T) {
 	w := leavingGlobals(t, "s3=deny", "route53:DeleteHostedZone=deny", "iam:ListInstanceProfiles=400,code=InvalidAction",
 		"ec2:GetInstanceMetadataDefaults=deny")
 	calls := []string{"s3:ListAllMyBuckets", "route53:DeleteHostedZone", "iam:ListInstanceProfiles"}
-	w.Run("run", "ci", "--", "true").Expect(0, calls...)
+	w.Run("run", "ci", "--", "true").Expect(0, calls...).Says("the warnings say what may be left")
 	w.Run(reapNow...).Expect(0, calls...)
 	if left := w.box.Inventory(); len(left) != 3 {
 		t.Errorf("the account holds %v", left)

@@ -37,12 +37,14 @@ type Removal struct {
 
 	// unswept means that AWS could not be asked what is left.
 	unswept bool
+	// partlySwept means that the sweep has warned of something that may be left.
+	partlySwept bool
 	// handedOff means that a scheduled reaper will finish the work.
 	handedOff bool
 }
 
-func removalOf(ending lifecycle.Ending, waiting lifecycle.Waiting) Removal {
-	r := Removal{State: Removed}
+func (o *onDemand) removalOf(ending lifecycle.Ending, waiting lifecycle.Waiting) Removal {
+	r := Removal{State: Removed, partlySwept: o.manager.Cloud.LeftSomething()}
 	for _, c := range ending.Clusters {
 		r.Clusters = append(r.Clusters, c.ID)
 	}
@@ -58,6 +60,8 @@ func (r Removal) String() string {
 	left := "nothing of it is left."
 	if r.unswept {
 		left = "what it left in AWS is for the next `rosebed reap --apply`."
+	} else if r.partlySwept {
+		left = "the warnings say what may be left in AWS."
 	}
 	switch {
 	case r.Note != "":

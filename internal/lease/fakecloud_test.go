@@ -231,6 +231,7 @@ func (cloud) EnsureAdmin(context.Context, string, string, string) (bool, error) 
 func (cloud) ReapBeside(context.Context, string, string)                        {}
 func (cloud) Evidence(string) gather.Provider                                   { return nil }
 func (cloud) SweepCluster(context.Context, *cluster.Cluster) error              { return nil }
+func (cloud) LeftSomething() bool                                               { return false }
 func (cloud) SweepName(context.Context, lifecycle.Leftovers) error              { return nil }
 
 // bare is the equipment of clusters that ask for none.

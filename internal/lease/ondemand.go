@@ -176,7 +176,7 @@ func (o *onDemand) release(ctx context.Context, waiting lifecycle.Waiting) (Remo
 		t.Lease = ""
 	}
 	ending, err := o.manager.Down(ctx, t)
-	removal := removalOf(ending, waiting)
+	removal := o.removalOf(ending, waiting)
 	if errors.Is(err, lifecycle.ErrNotSwept) {
 		o.say(timeline.KindWarning, "%v", err)
 		removal.unswept, err = true, nil

@@ -86,7 +86,7 @@ func (o *onDemand) rollBack(ctx context.Context) error {
 	t.stopReaping()
 	ending, err := t.build.Undo(ctx, o.request.Waiting)
 	if err == nil && len(ending.Clusters) > 0 {
-		removal := removalOf(ending, o.request.Waiting)
+		removal := o.removalOf(ending, o.request.Waiting)
 		removal.Name = o.Name
 		o.say(timeline.KindStep, "%s", removal)
 	}

@@ -41,6 +41,8 @@ type Cloud interface {
 	SweepCluster(ctx context.Context, gone *cluster.Cluster) error
 	// SweepName deletes what a NAME's dead clusters and unused identities left.
 	SweepName(ctx context.Context, of Leftovers) error
+	// LeftSomething reports whether either sweep has warned of something that it left, or could not look for.
+	LeftSomething() bool
 
 	// ReapBeside reaps the owner's other clusters and leftovers until ctx ends, for the job NAME that has this lease.
 	ReapBeside(ctx context.Context, name, lease string)

@@ -31,6 +31,8 @@ type Cloud struct {
 	awsErr    error
 	// caller holds nil until AWS has answered.
 	caller *atomic.Pointer[aws.Caller]
+	// leftSomething holds what LeftSomething returns.
+	leftSomething *atomic.Bool
 }
 
 // Manager makes and removes the clusters of the cloud's scope.
@@ -102,6 +104,7 @@ func (c *Cloud) SweepCluster(ctx context.Context, gone *cluster.Cluster) error {
 	if err != nil {
 		return err
 	}
+	s.OnLeft = c.noteLeft
 	return s.Cluster(ctx, gone)
 }
 
@@ -111,9 +114,14 @@ func (c *Cloud) SweepName(ctx context.Context, of lifecycle.Leftovers) error {
 	if err != nil {
 		return err
 	}
-	s.Asked, s.Leases = of.Before, of.Leases
+	s.Asked, s.Leases, s.OnLeft = of.Before, of.Leases, c.noteLeft
 	return s.Name(ctx, of.Name, of.Gone...)
 }
+
+func (c *Cloud) noteLeft() { c.leftSomething.Store(true) }
+
+// LeftSomething implements lifecycle.Cloud.
+func (c *Cloud) LeftSomething() bool { return c.leftSomething.Load() }
 
 // InstallLog implements lifecycle.Cloud.
 func (c *Cloud) InstallLog(ctx context.Context, id string) (string, error) {

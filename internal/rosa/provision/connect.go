@@ -85,7 +85,7 @@ func (k Connector) Connect(ctx context.Context) (*Cloud, error) {
 	}
 	c := &Cloud{
 		Registry: ocm.Registry{Client: o}, AWS: a, SharedConfig: k.Settings.Cluster.OIDCConfigID,
-		connector: k, awsErr: awsErr, caller: new(atomic.Pointer[aws.Caller]),
+		connector: k, awsErr: awsErr, caller: new(atomic.Pointer[aws.Caller]), leftSomething: new(atomic.Bool),
 	}
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()

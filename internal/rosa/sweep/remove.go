@@ -190,7 +190,7 @@ func (s *Sweeper) announce(r *Remains) {
 			deleted = append(deleted, item)
 		} else if item.Status == Kept && !kept[item.Proof] {
 			kept[item.Proof] = true
-			s.Report.Sendf(r.Name, timeline.KindWarning, "kept %s %s: %s", item.Kind, item.ID, item.Proof)
+			s.warnOfLeft(r.Name, "kept %s %s: %s", item.Kind, item.ID, item.Proof)
 		}
 	}
 	if len(deleted) > 0 {

@@ -17,7 +17,6 @@ import (
 	"github.com/rosebed/rosebed/internal/rosa/aws"
 	"github.com/rosebed/rosebed/internal/rosa/ocm"
 	"github.com/rosebed/rosebed/internal/spec"
-	"github.com/rosebed/rosebed/internal/timeline"
 )
 
 // facts are all that a judgement rests on.
@@ -131,8 +130,7 @@ func (s *Sweeper) globalResources(ctx context.Context, q aws.Query, wanted func(
 		}
 	}
 	if len(reasons) > 0 && ctx.Err() == nil {
-		s.Report.Sendf("sweep", timeline.KindWarning, "buckets, hosted zones or instance profiles may be left: %s",
-			strings.Join(reasons, "; "))
+		s.warnOfLeft("sweep", "buckets, hosted zones or instance profiles may be left: %s", strings.Join(reasons, "; "))
 	}
 	return found
 }

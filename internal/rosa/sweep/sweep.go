@@ -39,6 +39,16 @@ type Sweeper struct {
 	Leases []string
 	Retry  retry.Policy
 	Report timeline.Reporter
+	// OnLeft, unless nil, is called whenever a sweep goes on though it may have left something.
+	OnLeft func()
+}
+
+// warnOfLeft reports what a sweep may have left, where that does not fail it.
+func (s *Sweeper) warnOfLeft(name, format string, args ...any) {
+	s.Report.Sendf(name, timeline.KindWarning, format, args...)
+	if s.OnLeft != nil {
+		s.OnLeft()
+	}
 }
 
 // Ledger changes and deletes clusters.
@@ -147,7 +157,7 @@ func (s *Sweeper) carryOut(ctx context.Context, plan Plan, seen []*cluster.Clust
 		return fmt.Errorf("%w\n`rosebed reap --apply --all-owners`, or the login that made the cluster, takes up the rest", errors.Join(errs...))
 	}
 	for _, item := range plan.Unproven {
-		s.Report.Sendf(item.Name, timeline.KindWarning, "left %s %s: %s", item.Kind, item.ID, item.Proof)
+		s.warnOfLeft(item.Name, "left %s %s: %s", item.Kind, item.ID, item.Proof)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("%w\nThe next `rosebed down` or `rosebed reap --apply` takes up the rest", err)
