@@ -23,11 +23,16 @@ type PackedEvent struct {
 
 // subject is what an event is about, and where it was found.
 type subject struct {
-	Ref
-	container, file string
-	// hash is that of Ref alone.
+	*place
+	name string
+	// hash is that of its Ref.
 	hash uint64
 }
+
+// place is what many subjects have in common.
+type place struct{ namespace, kind, container, file string }
+
+func (s *subject) ref() Ref { return Ref{s.namespace, s.kind, s.name} }
 
 // wording is what an event says. A message that names its object is kept
 // without the name, so that the same words about many objects are kept once.
@@ -43,6 +48,7 @@ type wording struct {
 type Packer struct {
 	subjects [1 << 16]atomic.Pointer[subject]
 	wordings [1 << 15]atomic.Pointer[wording]
+	places   [1 << 12]atomic.Pointer[place]
 	// words are namespaces, kinds, containers and reasons, of which there are few.
 	words [1 << 11]atomic.Pointer[string]
 }
@@ -60,12 +66,23 @@ func (p *Packer) Pack(e *Event) *PackedEvent {
 func (p *Packer) subject(e *Event) *subject {
 	hash := maphash.Comparable(seed, e.Ref)
 	slot := &p.subjects[(hash+maphash.String(seed, e.Container))%uint64(len(p.subjects))]
-	if known := slot.Load(); known != nil && *known == (subject{e.Ref, e.Container, e.File, hash}) {
+	where := place{e.Namespace, e.Kind, e.Container, e.File}
+	if known := slot.Load(); known != nil && known.name == e.Name && *known.place == where {
 		return known
 	}
-	s := &subject{Ref{p.word(e.Namespace), p.word(e.Kind), strings.Clone(e.Name)}, p.word(e.Container), e.File, hash}
+	s := &subject{p.place(where), strings.Clone(e.Name), hash}
 	slot.Store(s)
 	return s
+}
+
+func (p *Packer) place(wanted place) *place {
+	slot := &p.places[maphash.Comparable(seed, wanted)%uint64(len(p.places))]
+	if known := slot.Load(); known != nil && *known == wanted {
+		return known
+	}
+	kept := &place{p.word(wanted.namespace), p.word(wanted.kind), p.word(wanted.container), wanted.file}
+	slot.Store(kept)
+	return kept
 }
 
 func (p *Packer) wording(e *Event) *wording {
@@ -96,10 +113,10 @@ func (p *Packer) word(s string) string {
 func (p *PackedEvent) Unpack() *Event {
 	message := p.wording.message
 	if at := p.wording.nameAt; at >= 0 {
-		message = message[:at] + p.subject.Name + message[at:]
+		message = message[:at] + p.subject.name + message[at:]
 	}
 	return &Event{
-		ID: p.id, Ref: p.subject.Ref, Container: p.subject.container, File: p.subject.file, Reason: p.wording.reason, Message: message,
+		ID: p.id, Ref: p.subject.ref(), Container: p.subject.container, File: p.subject.file, Reason: p.wording.reason, Message: message,
 		First: time.UnixMicro(p.first).UTC(), Last: p.Last(), Count: p.count, Warning: p.warning,
 	}
 }

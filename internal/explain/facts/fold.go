@@ -23,12 +23,12 @@ var soughtReasons = []string{
 // says of a warning about the same object. An installer pod's steps date a rollout.
 func (l EventLog) isStep(p *PackedEvent) bool {
 	switch {
-	case p.warning, p.subject.Kind == "node", strings.HasPrefix(p.subject.Name, "installer-"):
+	case p.warning, p.subject.kind == "node", strings.HasPrefix(p.subject.name, "installer-"):
 		return false
 	case len(l) > manyEvents:
 		return !slices.Contains(soughtReasons, p.wording.reason)
 	}
-	return p.subject.Kind == "pod" && slices.Contains(stepReasons, p.wording.reason)
+	return p.subject.kind == "pod" && slices.Contains(stepReasons, p.wording.reason)
 }
 
 // EachStep unpacks, one at a time, the events that Fold leaves out.
@@ -90,10 +90,10 @@ func (p *PackedEvent) gist() uint64 {
 		return r
 	}, p.wording.message)
 	return maphash.Comparable(seed, struct {
-		subject
-		reason, words string
-		warning       bool
-	}{*p.subject, p.wording.reason, words, p.warning})
+		place
+		name, reason, words string
+		warning             bool
+	}{*p.subject.place, p.subject.name, p.wording.reason, words, p.warning})
 }
 
 func (e *Event) absorb(earlier *PackedEvent) {
@@ -132,7 +132,7 @@ func (s Steps) Of(pod Ref) (steps EventLog) {
 	hash := uint32(maphash.Comparable(seed, pod))
 	end, _ := slices.BinarySearchFunc(s.index, uint64(hash)+1, func(e stepEntry, next uint64) int { return cmp.Compare(uint64(e.pod), next) })
 	for i := end - 1; i >= 0 && s.index[i].pod == hash && len(steps) < most; i-- {
-		if p := s.log[s.index[i].at]; p.subject.Ref == pod {
+		if p := s.log[s.index[i].at]; p.subject.ref() == pod {
 			steps = append(steps, p)
 		}
 	}

@@ -111,7 +111,7 @@ func (b builder) common(o *object) facts.Object {
 // conditionStatus is True, False or Unknown in the API's letter case, or else empty.
 func conditionStatus(s string) string {
 	for _, known := range [...]string{"True", "False", "Unknown"} {
-		if strings.EqualFold(s, known) {
+		if len(s) == len(known) && strings.EqualFold(s, known) {
 			return known
 		}
 	}

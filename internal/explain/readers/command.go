@@ -26,17 +26,22 @@ func (c command) printsState() bool {
 // prompt is what a shell, its trace or Markdown may put before a command.
 const prompt = `^(?:\S{0,60}(?: \S{1,60}){0,3}? ?[$#%>❯➜]+ +|\++ |[` + "`" + `*]*)`
 
-// longestCommand bounds the work on a line that may be one.
-const longestCommand = 1000
-
 var commandLine = pattern(prompt + `(?:sudo |watch |env )?(?:KUBECONFIG=(\S+) )?(?:\S*/)?` +
 	`(oc|kubectl|k|omc|omg|rosa|ocm|terraform|openshift-install|hcp|hypershift) +(-.*|[a-z]+\b.*)$`)
 
-var programs = []string{"oc ", "kubectl ", "k ", "omc ", "omg ", "rosa ", "ocm ", "terraform ", "openshift-install ", "hcp ", "hypershift "}
+// commandWords spare most lines the expressions for a command and for a switch of clusters.
+var commandWords = listOf(
+	"oc ", "kubectl ", " k ", "omc ", "omg ", "rosa ", "ocm ", "terraform ", "openshift-install ", "hcp ", "hypershift ",
+	"KUBECONFIG", "kubectx ", "ssh ", "source ", " . ", ".kube/config", "Switched to context", "Logged into",
+)
+
+func mayBeCommand(line string) bool {
+	const longestCommand, longestPrompt = 1000, 120
+	return len(line) <= longestCommand && (strings.HasPrefix(line, "k ") || commandWords.anyIn(line[:min(len(line), longestPrompt)]))
+}
 
 func isCommand(line string) bool {
-	const longestPrompt = 120
-	if len(line) > longestCommand || !hasAny(line[:min(len(line), longestPrompt)], programs) {
+	if !mayBeCommand(line) {
 		return false
 	}
 	holdsItsOutput := strings.Contains(line, " NAME ") || strings.Contains(line, "INFO: ")
@@ -53,6 +58,9 @@ var clusterFlags = []string{"--kubeconfig", "--context", "--cluster", "--server"
 
 // readCommand reports whether the line is a command that asks a cluster, or one that chooses it.
 func (t *textReader) readCommand(line string) bool {
+	if !mayBeCommand(line) {
+		return false
+	}
 	asks, switches := isCommand(line), isSwitch(line)
 	if !asks && !switches {
 		return false

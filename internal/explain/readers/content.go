@@ -135,7 +135,7 @@ func tellsOfTrouble(line []byte) bool {
 		return true
 	}
 	isText := line[0] != '#' && !isDocumentKey(line)
-	return isText && (containsAny(line, failureWords) || containsAny(line, troubleWords))
+	return isText && (failureWords.anyIn(string(line)) || troubleWords.anyIn(string(line)))
 }
 
 func isDocumentKey(line []byte) bool {

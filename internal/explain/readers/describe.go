@@ -24,7 +24,7 @@ func (t *textReader) endOutline() {
 	}
 	if isCluster := isRosaDescription(&out.root); isCluster || o.Kind == "" && !o.hasStatus() {
 		for _, line := range out.lines {
-			if !isCluster {
+			if !isCluster && !t.holdsRow(line) {
 				t.strayLine(strings.TrimSpace(line))
 			}
 			t.splitRecords(line)

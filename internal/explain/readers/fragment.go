@@ -36,14 +36,14 @@ func (o *object) holdsAnothersStatus(kind string) bool {
 		}
 		statusOfType[c.Type] = c.Status
 	}
-	if hasAny(o.Reason, troubleWords) {
+	if troubleWords.anyIn(o.Reason) {
 		// Only an event has a reason outside its status.
 		return true
 	}
 	switch kind {
 	case "ClusterOperator", "ClusterVersion", "Node":
 		// These are judged by their conditions alone.
-		return len(s.Containers) > 0 || s.Connection.State != "" || s.Phase == "Failed" || hasAny(s.Reason, troubleWords)
+		return len(s.Containers) > 0 || s.Connection.State != "" || s.Phase == "Failed" || troubleWords.anyIn(s.Reason)
 	case "List", "ConfigMap", "Secret":
 		// These have no status.
 		return o.hasStatus()
@@ -155,7 +155,7 @@ var stateKeys = []string{
 func startsWithStateKey(line string) bool {
 	key, value, _ := strings.Cut(line, ":")
 	isTrouble := func() bool {
-		return strings.TrimSpace(value) == "" || hasAny(line, troubleWords) || hasAny(line, failureWords)
+		return strings.TrimSpace(value) == "" || troubleWords.anyIn(line) || failureWords.anyIn(line)
 	}
 	return slices.Contains(stateKeys, strings.ToLower(key)) && isTrouble()
 }

@@ -35,17 +35,19 @@ func parseLevelled(line string) (level, message string, at time.Time) {
 			stamp, level, message = m[3], levels[line[:4]], m[4]
 		}
 	}
-	at, _ = time.Parse(time.RFC3339, stamp) // A line need not have a time.
+	if stamp != "" {
+		at, _ = time.Parse(time.RFC3339, stamp) // A terminal shows seconds since the start, which are no time.
+	}
 	return level, strings.TrimSpace(message), at.UTC()
 }
 
 var (
 	// installerWords are those that show a log to be the installer's.
-	installerWords = []string{
+	installerWords = listOf(
 		"openshift-install", "OpenShift Installer", "installID=", "Creating infrastructure resources", "Waiting up to", "from target directory",
 		"Cluster operator ", "ootstrap", "failed to fetch ", "failed to generate asset", "failed to initialize the cluster", "install-config",
 		"Terraform", "terraform", "Error applying plan", "Kubernetes API", "Install complete!", "Cluster initialization failed", "install config",
-	}
+	)
 	installerSuccess = []string{"Install complete!", "install completed successfully"}
 	// installerAsides are errors that come with any failure, or with its debugging.
 	installerAsides = []string{
@@ -60,7 +62,7 @@ var (
 func (t *textReader) installerLine(level, message string, at time.Time) bool {
 	isError := level == "error" || level == "fatal"
 	isInstalling := t.inRunOf(installer) && t.script.Ending != facts.Healthy
-	if !isInstalling && !hasAny(message, installerWords) {
+	if !isInstalling && !installerWords.anyIn(message) {
 		if isError {
 			t.levelledError(level, message)
 		}

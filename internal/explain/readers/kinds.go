@@ -19,6 +19,7 @@ type kind struct {
 	Names      []string   `yaml:"names"`
 	Columns    [][]string `yaml:"columns"`
 	Row        []string   `yaml:"row"`
+	RowMark    string     `yaml:"rowMark"`
 	Have       string     `yaml:"have"`
 	Want       string     `yaml:"want"`
 	Conditions []string   `yaml:"conditions"`

@@ -3,6 +3,7 @@
 #   names       what `oc get` takes for it, besides the kind and its plural
 #   columns     headings that its table has, and no kind's above it; one list for each layout
 #   row         the cells of a row that has lost its header, with a group for each heading
+#   rowMark     what every such row has in its first three cells, which spares other lines the expression
 #   have, want  the headings that count what is ready and what is wanted
 #   conditions  types of condition that give it away in a fragment
 #   keys        keys that its description has, since that of a built-in kind does not name it
@@ -36,6 +37,7 @@
   keys: [Node, Containers]
   names: [po]
   columns: [[STATUS, RESTARTS]]
+  rowMark: /
   row:
     - (?:(?P<NAMESPACE>[a-z0-9-]+)\s+)?(?P<NAME>[a-z0-9<][\w./<>*-]+)
     - (?P<READY>\d+/\d+)
@@ -46,6 +48,7 @@
   keys: [Requesting User]
   names: [csr]
   columns: [[REQUESTOR, CONDITION]]
+  rowMark: csr-
   row:
     - (?P<NAME>csr-\w+)
     - (?P<AGE>\d\w+)
@@ -75,6 +78,7 @@
 - kind: ClusterServiceVersion
   names: [csv, csvs]
   columns: [[DISPLAY, PHASE], [REPLACES, PHASE]]
+  rowMark: .
   row:
     - (?P<NAME>[a-z][a-z0-9./-]*\.v?\d+\.\d[\w.+-]*)
     - (?:\S+\s+){1,12}?(?P<PHASE>Succeeded|Failed|Pending|Installing|InstallReady|Replacing|Deleting)\b

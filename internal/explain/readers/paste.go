@@ -65,7 +65,7 @@ func (t *textReader) read(raw string) {
 	body := strings.TrimSpace(line)
 	isBrokenRow := t.isBrokenRow(body)
 	t.splitRecords(raw)
-	if !isBrokenRow && !t.inTask() && !isOwnEntry(body) {
+	if !isBrokenRow && t.lastRow != t.lineNumber && !t.inTask() && !isOwnEntry(body) {
 		t.strayLine(body)
 	}
 }

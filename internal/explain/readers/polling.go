@@ -33,21 +33,18 @@ func (p *polling) now() time.Time {
 	return p.clock.Add(p.slept)
 }
 
-var pollLine = pattern(`^Waiting for (.+?)(?: for (\d+[smh])\.\.\.|\.\.\. Trying again in (\d+s))`)
-
-// poll reads the start of a wait or one of its sleeps.
+// poll reads the start of a wait, "Waiting for WHAT for 60m...", or one of its
+// sleeps, "Waiting for WHAT... Trying again in 60s".
 func (t *textReader) poll(line, _ string) {
-	const longestPoll = 120
-	m := pollLine().FindStringSubmatch(line[:min(len(line), longestPoll)])
-	if m == nil {
-		return
-	}
-	s := t.taskRun()
-	if awaited, deadline, pause := m[1], m[2], m[3]; deadline != "" {
-		s.awaiting, s.waited = strings.Clone(awaited), 0
-		s.deadline, _ = parseAge(deadline)
-	} else {
-		sleep, _ := parseAge(pause)
+	wait, next, hasDots := strings.Cut(strings.TrimPrefix(line, "Waiting for "), "...")
+	awaited, limit, _ := strings.Cut(wait, " for ")
+	pause, sleeps := strings.CutPrefix(next, " Trying again in ")
+	pause, _ = word(pause)
+	if deadline, ok := parseAge(limit); ok && hasDots {
+		s := t.taskRun()
+		s.awaiting, s.waited, s.deadline = t.texts.of(awaited), 0, deadline
+	} else if sleep, ok := parseAge(strings.TrimRight(pause, ".")); ok && sleeps {
+		s := t.taskRun()
 		s.slept, s.waited = s.slept+sleep, s.waited+sleep
 	}
 }

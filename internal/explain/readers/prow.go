@@ -10,9 +10,9 @@ import (
 var (
 	prowFailure = pattern(`^Step \S+ failed after |wrapped process failed|failed to execute wrapped command|Process did not finish before|` +
 		`^Reporting job state 'failed'|^\* could not run steps|^Some steps failed`)
-	prowWords = []string{
+	prowWords = listOf(
 		" failed after ", "wrapped ", "Process did not finish", "Reporting job state", "could not run steps", "Some steps failed",
-	}
+	)
 )
 
 // prowLine reads how Prow says that a step ended. A step may be a test, so its failure blames nothing.
@@ -20,7 +20,7 @@ func (t *textReader) prowLine(line, message string) bool {
 	if message != "" {
 		line = message
 	}
-	if !hasAny(line, prowWords) {
+	if !prowWords.anyIn(line) {
 		return false
 	}
 	switch {

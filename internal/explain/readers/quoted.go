@@ -29,22 +29,31 @@ var quotedWarnings = []struct{ words, reason string }{
 	{"Error syncing load balancer", "SyncLoadBalancerFailed"},
 }
 
+// quotedWords spare most lines a search for each of quotedWarnings.
+var quotedWords = func() *wordList {
+	var words []string
+	for _, w := range quotedWarnings {
+		words = append(words, w.words)
+	}
+	return listOf(words...)
+}()
+
 var (
 	// troubleWords are what only a cluster's output says, and only of trouble.
-	troubleWords = []string{
+	troubleWords = listOf(
 		"CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "OOMKilled", "NotReady", "FailedScheduling", "FailedMount",
 		"TRANSIENT_FAILURE", "Degraded=True", "Degraded:", "Available=False", "level=error", `"level":"error"`, "panic: ",
 		"x509: ", "failed calling webhook", "denied the request", "undle unpacking failed", "Unable to verify egress",
-	}
+	)
 	klogError = pattern(`^[EF]\d{4} \d\d:\d\d:\d\d`)
 	// These three lists leave out a first letter that may be of either case.
-	failureWords = []string{"rror", "ERROR", "ailed", "nable to", "xceeded", "enied"}
+	failureWords = listOf("rror", "ERROR", "ailed", "nable to", "xceeded", "enied")
 	// objectWords show that a failure is a cluster's.
-	objectWords = []string{
+	objectWords = listOf(
 		"pod ", "pods ", "Pod ", "amespace", "luster", "perator", "node ", "Node ", "eployment", "kube", "openshift", "OpenShift",
-	}
+	)
 	// doubtfulWords may tell of a failure, or may be prose.
-	doubtfulWords = []string{"FAIL", "ailure", "ailing", "imed out", "orbidden", "nhealthy", "egraded", "navailable", "not ready", "refused"}
+	doubtfulWords = listOf("FAIL", "ailure", "ailing", "imed out", "orbidden", "nhealthy", "egraded", "navailable", "not ready", "refused")
 
 	// remarks are what oc prints besides the state of objects.
 	remarks = []string{"No resources found", "Warning: ", "Events:"}
@@ -54,6 +63,9 @@ var (
 func (t *textReader) quotedWarning(line string) bool {
 	if t.own != nil || t.script != nil && t.script.Ending == facts.Healthy {
 		// What a job prints on a cluster that was ready says nothing of the cluster's last state.
+		return false
+	}
+	if !quotedWords.anyIn(line) {
 		return false
 	}
 	for _, w := range quotedWarnings {
@@ -83,14 +95,14 @@ func (t *textReader) keepQuoted(reason, line string, at int) {
 
 // strayLine looks at a line that no reader knows.
 func (t *textReader) strayLine(line string) {
-	if !t.asked || line == "" || len(line) > longestRow || t.holdsRow(line) {
+	if !t.asked || line == "" || len(line) > longestRow {
 		return
 	}
 	// A run's own ending speaks for its log.
 	if t.troubleLine(line) || t.isRunLog() || !t.isSuspect(line) {
 		return
 	}
-	if hasAny(line, failureWords) && hasAny(line, objectWords) {
+	if failureWords.anyIn(line) && objectWords.anyIn(line) {
 		t.looseError(line)
 	} else {
 		t.suspects = t.withThisLine(t.suspects, fmt.Sprintf("not understood: %.120q", line))
@@ -104,7 +116,7 @@ func (t *textReader) checkLooseLine(line string) {
 	if !t.isLoose || wasRead || len(line) > longestRow {
 		return
 	}
-	isError := hasAny(line, troubleWords) || hasAny(line, failureWords) || hasAny(line, rosaFailures) || ocErrors().MatchString(line)
+	isError := troubleWords.anyIn(line) || failureWords.anyIn(line) || rosaFailures.anyIn(line) || ocErrors().MatchString(line)
 	if isError || t.holdsRow(line) || kindOfBareRow(line) != nil {
 		t.suspects = t.withThisLine(t.suspects, fmt.Sprintf("not read unless the file itself is named: %.120q", strings.TrimSpace(line)))
 	}
@@ -119,7 +131,7 @@ func (t *textReader) troubleLine(line string) bool {
 		return true
 	}
 	isKlogError := (line[0] == 'E' || line[0] == 'F') && klogError().MatchString(line)
-	isTrouble := isKlogError || hasAny(line, troubleWords) || !t.isRunLog() && namesACause(line)
+	isTrouble := isKlogError || troubleWords.anyIn(line) || !t.isRunLog() && namesACause(line)
 	if !isTrouble {
 		return false
 	}
@@ -135,7 +147,7 @@ func (t *textReader) isSuspect(line string) bool {
 	}
 	isHeader := isUpper(line[0]) && strings.Contains(line, "STAT") && headingsAlone().MatchString(line)
 	isOutput := t.lineNumber == t.commandLine+1 && t.command.printsState() && !hasAny(line, remarks)
-	return isHeader || isOutput || hasAny(line, failureWords) || hasAny(line, doubtfulWords)
+	return isHeader || isOutput || failureWords.anyIn(line) || doubtfulWords.anyIn(line)
 }
 
 func isPrompted(line string) bool {
@@ -156,7 +168,7 @@ func (t *textReader) loneState(line string) bool {
 var statePath = pattern(`\.status\.(phase|state|connectionState\.lastObservedState)\b`)
 
 func namesACause(line string) bool {
-	if !hasAny(line, failureWords) {
+	if !failureWords.anyIn(line) {
 		return false
 	}
 	_, known := cause.InText(line)

@@ -65,10 +65,10 @@ func (t *textReader) isBrokenRow(text string) bool {
 	return (t.tables.ofOperators || t.tables.ofNodes) && !t.isRunLog() && brokenRow().MatchString(text)
 }
 
-var rowMarks = []string{"True", "False", "Unknown", " v1.", "\tv1.", "Normal", "Warning"}
+var rowMarks = listOf("True", "False", "Unknown", " v1.", "\tv1.", "Normal", "Warning")
 
 func mayHoldRow(text string) bool {
-	return hasAny(text, rowMarks)
+	return rowMarks.anyIn(text)
 }
 
 // wholeRow reads a line that is one row, whatever its message may quote.

@@ -42,30 +42,37 @@ func (t *textReader) statusRow(words []string, i int) (int, func(string)) {
 	if at < len(words) && isVersion(words[at]) {
 		at, version = at+1, words[at]
 	}
-	var row operatorRow
-	statuses := 0
-	for ; statuses < 3 && at < len(words) && conditionStatus(words[at]) != ""; statuses, at = statuses+1, at+1 {
-		row.status[statuses] = conditionStatus(words[at])
-	}
+	status, statuses := statusesAt(words[at:])
+	at += statuses
 	name := shortName(words[i])
 	if statuses == 0 || at == len(words) || !isName(name) {
 		return 0, nil
 	}
-	var ok bool
-	row.age, ok = parseAge(words[at])
+	age, ok := parseAge(words[at])
 	// omg prints "Unknown" as the age of an operator that has no conditions.
 	switch isUndated := statuses == 3 && words[at] == "Unknown"; {
 	case !ok && !isUndated:
 		return 0, nil
 	case name == "version" && statuses == 2:
-		return at + 1 - i, func(message string) { t.addVersionRow(row, strings.Clone(version), strings.Clone(message)) }
+		return at + 1 - i, func(message string) {
+			t.addVersionRow(operatorRow{status: status, age: age}, strings.Clone(version), strings.Clone(message))
+		}
 	case statuses == 3 || t.tables.ofOperators:
 		return at + 1 - i, func(message string) {
-			row.name, row.message = t.texts.of(name), t.texts.of(message)
-			t.tables.operators = append(t.tables.operators, row)
+			t.tables.operators = append(t.tables.operators, operatorRow{t.texts.of(name), t.texts.of(message), status, age})
 		}
 	}
 	return 0, nil
+}
+
+// statusesAt reads the statuses of conditions at the start of words, up to three, and counts them.
+func statusesAt(words []string) (status [3]string, n int) {
+	for ; n < min(len(status), len(words)); n++ {
+		if status[n] = conditionStatus(words[n]); status[n] == "" {
+			break
+		}
+	}
+	return status, n
 }
 
 // rowObject says where the current row was found.
@@ -129,7 +136,8 @@ func (t *textReader) endOperatorTable(atEOF bool) {
 	if len(rows) == 0 {
 		return
 	}
-	t.tables.operators, t.tables.ofOperators = nil, false
+	// The next table is most often of the same operators.
+	t.tables.operators, t.tables.ofOperators = make([]operatorRow, 0, len(rows)), false
 	// A name that was taken for a row gives way to the real row.
 	slices.SortStableFunc(rows, func(a, b operatorRow) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(b.status[0], a.status[0]))

@@ -135,12 +135,18 @@ func (t *textReader) bareRow(line string) bool {
 // kindOfBareRow is the kind whose row pattern the line starts with, or nil.
 func kindOfBareRow(line string) *kind {
 	line = strings.TrimSpace(line)
-	first, _ := word(line)
+	first, rest := word(line)
 	mayBeRow := strings.ContainsAny(first, "-./") || strings.Contains(line, "  ")
-	if len(line) > longestRow || !mayBeRow || !maskedName().MatchString(first) {
+	if len(line) > longestRow || !mayBeRow {
 		return nil
 	}
-	return findKind(func(k *kind) bool { return k.row != nil && k.rowAtStart.MatchString(line) })
+	_, rest = word(rest)
+	_, rest = word(rest)
+	firstThreeCells := line[:len(line)-len(rest)]
+	return findKind(func(k *kind) bool {
+		hasMark := k.row != nil && strings.Contains(firstThreeCells, k.RowMark)
+		return hasMark && maskedName().MatchString(first) && k.rowAtStart.MatchString(line)
+	})
 }
 
 // tableKey is the same for two tables that answer the same question.

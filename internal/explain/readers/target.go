@@ -23,12 +23,7 @@ var switchLine = pattern(prompt + `(?:` +
 	`((?:(?:oc|kubectl|k) (?:login|config use(?:-context)?|ctx)|kubectx|om[cg] use|ocm backplane login) .*|` +
 	`Switched to context .*|Logged into "http.*))$`)
 
-// switchWords spare most lines the expression.
-var switchWords = []string{"KUBECONFIG", "ssh ", "source ", " . ", ".kube/config", " login ", " use", "ctx ", "to context ", "Logged into"}
-
-func isSwitch(line string) bool {
-	return len(line) <= longestCommand && hasAny(line, switchWords) && switchLine().MatchString(line)
-}
+func isSwitch(line string) bool { return mayBeCommand(line) && switchLine().MatchString(line) }
 
 // readSwitch follows a line for which isSwitch holds.
 func (t *textReader) readSwitch(line string) {

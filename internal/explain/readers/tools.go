@@ -104,9 +104,9 @@ func (t *textReader) continueError(line string) bool {
 
 var (
 	// rosaFailures are how rosa's errors start where their "ERR:" was not copied.
-	rosaFailures = []string{
+	rosaFailures = listOf(
 		"Failed to create cluster", "W: Cluster creation failed", "WARN: Cluster creation failed", "CLUSTERS-MGMT-4", "CLUSTERS-MGMT-5",
-	}
+	)
 	// clusterWords show that an error of an unknown program is about a cluster or its account.
 	clusterWords = pattern(`(?i)\b(clusters?|openshift|rosa|ocm|aws|sts|iam|arn|oidc|vpc|subnets?|roles?|regions?|quotas?|` +
 		`tokens?|kubeconfig|kubernetes|operators?|pods?|nodes?|machine ?pools?|namespaces?|` +
@@ -130,7 +130,7 @@ func (t *textReader) otherError(line string) bool {
 		}
 		t.installFailure(rest)
 		t.toolError("rosa", t.note(line))
-	case hasAny(line, rosaFailures):
+	case rosaFailures.anyIn(line):
 		t.toolError("rosa", t.note(line))
 	case first == "Error:" && (t.command.program == "terraform" || t.inRunOf(terraform)):
 		t.toolError(terraform, t.note(rest+":"))

@@ -25,6 +25,7 @@ func hasAny(s string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(s, p) })
 }
 
+func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
 func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
 func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
 func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
@@ -32,12 +33,20 @@ func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 
 // word splits off the first word of s.
 func word(s string) (first, rest string) {
-	s = strings.TrimLeft(s, " \t")
+	s = withoutBlanks(s)
 	end := 0
-	for end < len(s) && s[end] != ' ' && s[end] != '\t' {
+	for end < len(s) && !isBlank(s[end]) {
 		end++
 	}
-	return s[:end], strings.TrimLeft(s[end:], " \t")
+	return s[:end], withoutBlanks(s[end:])
+}
+
+// withoutBlanks trims the start of s. strings.TrimLeft would build its set of bytes anew for each word.
+func withoutBlanks(s string) string {
+	for s != "" && isBlank(s[0]) {
+		s = s[1:]
+	}
+	return s
 }
 
 // In a shape, 9 stands for any digit.
@@ -72,7 +81,12 @@ func number(s string) int32 {
 }
 
 func isName(w string) bool {
-	return w != "" && isLower(w[0]) && w[len(w)-1] != '.' && strings.Trim(w, "abcdefghijklmnopqrstuvwxyz0123456789-.") == ""
+	for _, c := range []byte(w) {
+		if !isLower(c) && !isDigit(c) && c != '-' && c != '.' {
+			return false
+		}
+	}
+	return w != "" && isLower(w[0]) && w[len(w)-1] != '.'
 }
 
 // shortName drops the kind that kubectl puts before a name when it lists several.

@@ -30,6 +30,8 @@ type hit struct {
 	severity Severity
 	title    string
 	evidence []Evidence
+	// more counts further matches like it, whose evidence would not be shown.
+	more int
 	// code and remedy, if set, replace the rule's.
 	code, remedy string
 	// apart keeps the hit a finding of its own.
@@ -92,8 +94,10 @@ func judgeCluster(f *facts.Facts, custom *Custom) Judgement {
 		rules = wholeTable
 	}
 	findings := []Finding{}
-	for _, r := range append(rulesOf(custom.all()), rules()...) {
-		findings = append(findings, r.apply(s, findings)...)
+	for _, list := range [...][]rule{rulesOf(custom.all()), rules()} {
+		for _, r := range list {
+			findings = append(findings, r.apply(s, findings)...)
+		}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	raiseCauses(findings)
@@ -127,7 +131,7 @@ func (r rule) apply(s *scene, above []Finding) []Finding {
 				blame: cmp.Or(h.blame, r.blame, timeline.BlameInfrastructure),
 			})
 		}
-		hitCounts[i]++
+		hitCounts[i] += 1 + h.more
 		for _, e := range h.evidence[:min(len(h.evidence), maxEvidence-len(found[i].Evidence))] {
 			found[i].Evidence = append(found[i].Evidence, e.clean())
 		}

@@ -120,6 +120,12 @@ func (s *scene) findProblem(i int) (hits []hit) {
 		s.tracks = s.trackProblems()
 	}
 	tracks := s.tracks[i]
+	// A finding shows only the first of its hits, so the rest are merely counted in the last that is kept.
+	type rank struct {
+		severity Severity
+		explains int
+	}
+	kept := map[rank][]int{}
 	slices.SortStableFunc(tracks, func(a, b *track) int { return cmp.Compare(b.count, a.count) })
 	for _, t := range tracks {
 		severity, outcome := s.outcomeOf(problems[i], t)
@@ -135,25 +141,35 @@ func (s *scene) findProblem(i int) (hits []hit) {
 		for _, e := range t.events {
 			s.reported[e] = true
 		}
-		s.explained[e.Ref] = s.explained[e.Ref] || t.current != nil || severity == Error
-		h := hit{
-			severity: severity, title: fmt.Sprintf(problems[i].title, cmp.Or(e.Name, "an object")) + outcome,
-			evidence: []Evidence{fromEvent(e)}, explains: s.explainedBy(e),
+		if hasStatus := s.history.pods[e.Ref] != nil; hasStatus && (t.current != nil || severity == Error) {
+			s.explained[e.Ref] = true
 		}
-		if isPlatform(e) {
-			h.blame = timeline.BlameInfrastructure
+		h := hit{severity: severity, title: fmt.Sprintf(problems[i].title, cmp.Or(e.Name, "an object")) + outcome}
+		s.addDetails(&h, problems[i], t, e)
+		r := rank{severity, len(h.explains)}
+		if places := kept[r]; len(places) == maxEvidence {
+			hits[places[maxEvidence-1]].more++
+		} else {
+			kept[r], hits = append(places, len(hits)), append(hits, h)
 		}
-		if why := s.lastFailures[e.Ref]; why != nil && problems[i].cycles && !why.Last.Before(t.first.Add(-longSilence)) {
-			h.evidence, s.reported[why] = append([]Evidence{fromEvent(why)}, h.evidence...), true
-		}
-		if c := t.crashed; c != nil && c.LastExit != "" {
-			s.addLastExit(&h, t.current, c)
-		}
-		hits = append(hits, h)
 	}
 	// The finding takes its title and its place from the first.
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(len(b.explains), len(a.explains)) })
 	return hits
+}
+
+// addDetails gives the hit of a track its evidence, of which e is the clearest, its symptoms and its blame.
+func (s *scene) addDetails(h *hit, p problem, t *track, e *facts.Event) {
+	h.evidence, h.explains = []Evidence{fromEvent(e)}, s.explainedBy(e)
+	if isPlatform(e) {
+		h.blame = timeline.BlameInfrastructure
+	}
+	if why := s.lastFailures[e.Ref]; why != nil && p.cycles && !why.Last.Before(t.first.Add(-longSilence)) {
+		h.evidence, s.reported[why] = append([]Evidence{fromEvent(why)}, h.evidence...), true
+	}
+	if c := t.crashed; c != nil && c.LastExit != "" {
+		s.addLastExit(h, t.current, c)
+	}
 }
 
 // addLastExit shows how a crashing container last ended, and puts first what says why.

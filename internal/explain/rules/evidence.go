@@ -89,5 +89,8 @@ var ocmReply = pattern(`^.*status is \d+, identifier is '\d+', code is '([\w-]+)
 
 // reasonFirst moves the reason for a refusal of OCM's to the start, where one screen shows it.
 func reasonFirst(message string) string {
+	if !strings.Contains(message, "operation identifier is") {
+		return message
+	}
 	return ocmReply().ReplaceAllString(message, "$3 ($1, operation $2)")
 }

@@ -21,11 +21,20 @@ import (
 // without credentials or anything that a terminal would obey.
 func Clean(s string) string {
 	const longest = 1500
-	s = text.Line(redact.String(strings.ToValidUTF8(s[:min(len(s), 8*longest)], "\uFFFD")))
+	s = redact.String(strings.ToValidUTF8(s[:min(len(s), 8*longest)], "\uFFFD"))
+	if !isPlainLine(s) {
+		s = text.Line(s)
+	}
 	if len(s) > longest {
 		s = ansi.Truncate(s, longest, "…")
 	}
 	return s
+}
+
+// isPlainLine reports whether s is printable ASCII with single spaces between its words, as nearly all is that a report shows.
+func isPlainLine(s string) bool {
+	isUnusual := func(r rune) bool { return r < ' ' || r > '~' }
+	return !strings.ContainsFunc(s, isUnusual) && !strings.Contains(s, "  ") && strings.TrimSpace(s) == s
 }
 
 // CleanWhole is Clean for a page, which has room for every line.
