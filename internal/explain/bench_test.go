@@ -81,6 +81,13 @@ func BenchmarkExplainMillionEvents(b *testing.B) {
 	benchExplain(b, 1, "1,000,000 events", mustGather(b, 1_000_000, 1, managedFields))
 }
 
+// A warning is judged unpacked, so this input takes the most memory for its number of events.
+func BenchmarkExplainTableOfWarnings(b *testing.B) {
+	benchExplain(b, 1, "1,000,000 events", create(b, filepath.Join(b.TempDir(), "events.txt"), func(w io.Writer) {
+		writeCrashes(w, 200_000)
+	}))
+}
+
 func BenchmarkExplainPage(b *testing.B) {
 	benchExplain(b, 1, "100,000 events", mustGather(b, 100_000, 70, managedFields), "--html", "report.html")
 }

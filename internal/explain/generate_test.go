@@ -84,6 +84,19 @@ func writeEvents(w io.Writer, namespace string, from, to int, managed string) {
 	fmt.Fprint(w, "kind: EventList\nmetadata:\n  resourceVersion: \"1\"\n")
 }
 
+// writeCrashes writes what `oc get events -A` lists of that many pods that crash, each with five events.
+func writeCrashes(w io.Writer, pods int) {
+	fmt.Fprint(w, "NAMESPACE   LAST SEEN   TYPE   REASON   OBJECT   MESSAGE\n")
+	for n := range pods {
+		fmt.Fprintf(w, `%[1]s   %[2]dm   Normal    Scheduled   pod/%[3]s   Successfully assigned %[1]s/%[3]s to ip-10-0-1-17.ec2.internal
+%[1]s   %[2]dm   Normal    Pulled      pod/%[3]s   Container image "registry.example.com/team/app:1" already present on machine
+%[1]s   %[2]dm   Normal    Created     pod/%[3]s   Created container main
+%[1]s   %[2]dm   Normal    Started     pod/%[3]s   Started container main
+%[1]s   %[2]dm   Warning   BackOff     pod/%[3]s   Back-off restarting failed container main in pod %[3]s_%[1]s(%[4]s-%012[5]x)
+`, fmt.Sprintf("team-%02d", n%70), 1+n*7919%170, fmt.Sprintf("worker-%x-%05d", n*2654435761%1000003, n), "3fa65509-2306-49d3-8d22", n)
+	}
+}
+
 // create makes a file, and the folders above it.
 func create(t testing.TB, path string, write func(io.Writer)) string {
 	t.Helper()

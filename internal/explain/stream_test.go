@@ -93,3 +93,14 @@ func TestACrowdChangesNoFinding(t *testing.T) {
 	}
 	same(t, "findings", titles(rules.Apply(f, nil).Findings), titles(ofText(t, rollout).Findings))
 }
+
+func TestAFindingCountsThePodsThatItDoesNotShow(t *testing.T) {
+	var table strings.Builder
+	table.WriteString("LAST SEEN   TYPE   REASON   OBJECT   MESSAGE\n")
+	for i := range 100 {
+		fmt.Fprintf(&table, "1m   Warning   FailedMount   pod/web-%d   secret not found\n", i)
+	}
+	f := finding(t, ofText(t, table.String()), "mount-failed")
+	same(t, "title", f.Title, "A volume of web-0 cannot be mounted (and 99 more like it)")
+	same(t, "evidence", len(f.Evidence), 25)
+}

@@ -34,8 +34,9 @@ type place struct{ namespace, kind, container, file string }
 
 func (s *subject) ref() Ref { return Ref{s.namespace, s.kind, s.name} }
 
-// wording is what an event says. A message that names its object is kept
-// without the name, so that the same words about many objects are kept once.
+// wording is what an event says. A Normal event's message is kept without the name of
+// its object, so that the same words about many objects are kept once. A warning's is
+// kept whole, since every warning is unpacked, and then needs no copy.
 type wording struct {
 	reason, message string
 	// nameAt is where the name belongs in message, or -1.
@@ -55,10 +56,11 @@ type Packer struct {
 
 var seed = maphash.MakeSeed()
 
-// Pack copies the texts that it keeps, which may thus be parts of a large buffer.
-func (p *Packer) Pack(e *Event) *PackedEvent {
+// Pack copies the texts that it keeps, which may thus be parts of a large buffer. The id is a
+// hash of what identifies the event.
+func (p *Packer) Pack(id uint64, e *Event) *PackedEvent {
 	return &PackedEvent{
-		id: e.ID, subject: p.subject(e), wording: p.wording(e),
+		id: id, subject: p.subject(e), wording: p.wording(e),
 		first: e.First.UnixMicro(), last: e.Last.UnixMicro(), count: e.Count, warning: e.Warning,
 	}
 }
@@ -86,9 +88,9 @@ func (p *Packer) place(wanted place) *place {
 }
 
 func (p *Packer) wording(e *Event) *wording {
-	wanted := wording{e.Reason, e.Message, strings.Index(e.Message, e.Name)}
-	if at := wanted.nameAt; at >= 0 {
-		wanted.message = e.Message[:at] + e.Message[at+len(e.Name):]
+	wanted := wording{e.Reason, e.Message, -1}
+	if at := strings.Index(e.Message, e.Name); at >= 0 && !e.Warning {
+		wanted.message, wanted.nameAt = e.Message[:at]+e.Message[at+len(e.Name):], at
 	}
 	slot := &p.wordings[maphash.Comparable(seed, wanted)%uint64(len(p.wordings))]
 	if known := slot.Load(); known != nil && *known == wanted {
@@ -116,7 +118,7 @@ func (p *PackedEvent) Unpack() *Event {
 		message = message[:at] + p.subject.name + message[at:]
 	}
 	return &Event{
-		ID: p.id, Ref: p.subject.ref(), Container: p.subject.container, File: p.subject.file, Reason: p.wording.reason, Message: message,
+		Ref: p.subject.ref(), Container: p.subject.container, File: p.subject.file, Reason: p.wording.reason, Message: message,
 		First: time.UnixMicro(p.first).UTC(), Last: p.Last(), Count: p.count, Warning: p.warning,
 	}
 }

@@ -87,8 +87,6 @@ func (r Ref) Path() string { return strings.Trim(r.Namespace+"/"+r.Name, "/") }
 
 // Event is a Kubernetes event of either API, or a row of a table of them.
 type Event struct {
-	// ID is a hash of what identifies the event.
-	ID uint64
 	// Ref is the object that the event is about, with Kind in lower case.
 	Ref
 	Container   string

@@ -152,10 +152,11 @@ func (b builder) addEvent(o *object) {
 	if e.First.IsZero() {
 		e.First = e.Last
 	}
-	if e.ID = maphash.Comparable(idSeed, [...]string{e.Namespace, o.Metadata.Name, o.Metadata.UID}); o.Metadata.Name == "" {
-		e.ID = maphash.Comparable(idSeed, [...]string{e.Namespace, e.Name, e.Reason, e.Message, o.First, o.Last, o.EventTime})
+	id := maphash.Comparable(idSeed, [...]string{e.Namespace, o.Metadata.Name, o.Metadata.UID})
+	if o.Metadata.Name == "" {
+		id = maphash.Comparable(idSeed, [...]string{e.Namespace, e.Name, e.Reason, e.Message, o.First, o.Last, o.EventTime})
 	}
-	b.keepEvent(e)
+	b.keepEvent(id, e)
 }
 
 // timeLayouts are the API's spelling, and those of YAML libraries that rewrite

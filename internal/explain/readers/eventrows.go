@@ -96,6 +96,5 @@ func (t *textReader) addEventRow(about facts.Ref, eventType, reason, message str
 		seen            occurrences
 	}{e.Ref, reason, message, seen})
 	t.tables.repeats[content]++
-	e.ID = content + uint64(t.tables.repeats[content])
-	t.keepEvent(e)
+	t.keepEvent(content+uint64(t.tables.repeats[content]), e)
 }

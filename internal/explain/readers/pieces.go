@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unsafe"
 )
 
 // longLine is the length from which a line is read in pieces, where its reader
@@ -89,8 +90,9 @@ func (l *lineReader) cut(start []byte) (at int, prefix string) {
 	}
 	// A record is known by its first words, which must be there whole.
 	const firstWords = 256
-	line := string(start)
-	prefix, _ = cutPrefix(line[:firstWords])
+	prefix, _ = cutPrefix(string(start[:firstWords]))
+	// A copy would double the garbage of reading such a line. No part of this view is kept.
+	line := unsafe.String(unsafe.SliceData(start), len(start))
 	kinds := recordKinds()
 	var last *recordKind
 	for i := len(prefix); i < len(line)-firstWords; i++ {

@@ -49,10 +49,10 @@ func (t *textReader) poll(line, _ string) {
 	}
 }
 
-// addTable takes the next operator table.
+// addTable copies the next operator table.
 func (s *script) addTable(rows []operatorRow) {
 	s.advance(rows)
-	s.Tables, s.rows, s.slept = s.Tables+1, rows, 0
+	s.Tables, s.rows, s.slept = s.Tables+1, append(s.rows[:0], rows...), 0
 	if s.clock.IsZero() {
 		return
 	}

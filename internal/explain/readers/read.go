@@ -151,7 +151,7 @@ type part struct {
 }
 
 // keepEvent packs the event, copying its texts.
-func (p *part) keepEvent(e *facts.Event) { p.Log = append(p.Log, p.packer.Pack(e)) }
+func (p *part) keepEvent(id uint64, e *facts.Event) { p.Log = append(p.Log, p.packer.Pack(id, e)) }
 
 func (s *source) part() *part {
 	p := &part{target: s.target, packer: s.packer}

@@ -21,7 +21,7 @@ type script struct {
 // currentRun is the run that the next lines belong to.
 func (t *textReader) currentRun() *script {
 	if t.script == nil {
-		t.script = &script{Run: &facts.Run{File: t.file}, seenIn: map[timeline.Condition]int{}}
+		t.script = &script{Run: &facts.Run{File: t.file, Conditions: t.spareConditions}, seenIn: map[timeline.Condition]int{}}
 	}
 	return t.script
 }
@@ -74,7 +74,9 @@ func (t *textReader) endScript() {
 		s.Conditions[i].Gone = missedBy > 1 || missedBy == 1 && s.Ending == facts.Failed
 	}
 	s.finishPolling()
-	s.Conditions, s.Milestones = slices.Clone(s.Conditions), slices.Clone(s.Milestones) // A copy has no spare room.
+	// A copy has no spare room, and leaves the original's memory to the next run.
+	t.spareConditions = s.Conditions[:0]
+	s.Conditions, s.Milestones = slices.Clone(s.Conditions), slices.Clone(s.Milestones)
 	if n := len(t.Runs); n > manyRuns {
 		forgetSettledOperators(t.Runs[n-1])
 	}

@@ -136,8 +136,7 @@ func (t *textReader) endOperatorTable(atEOF bool) {
 	if len(rows) == 0 {
 		return
 	}
-	// The next table is most often of the same operators.
-	t.tables.operators, t.tables.ofOperators = make([]operatorRow, 0, len(rows)), false
+	t.tables.operators, t.tables.ofOperators = rows[:0], false
 	// A name that was taken for a row gives way to the real row.
 	slices.SortStableFunc(rows, func(a, b operatorRow) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(b.status[0], a.status[0]))

@@ -22,6 +22,8 @@ type textReader struct {
 	prefix string
 	tables tableState
 	script *script
+	// spareConditions is empty, and has room for those of the next script.
+	spareConditions []facts.Condition
 	// own holds the current run of each NAME in rosebed's log.
 	own map[string]*ownRun
 }

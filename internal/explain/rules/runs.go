@@ -101,7 +101,9 @@ func (j *Judgement) addFindings(found []Finding, runs []*facts.Run, index map[fi
 		}
 		old := &j.Findings[i]
 		old.Runs = append(old.Runs, f.Runs...)
-		old.Evidence = slices.Concat(old.Evidence, f.Evidence[:min(len(f.Evidence), maxEvidence-len(old.Evidence))])
+		if room := maxEvidence - len(old.Evidence); room > 0 {
+			old.Evidence = slices.Concat(old.Evidence, f.Evidence[:min(len(f.Evidence), room)])
+		}
 	}
 }
 
