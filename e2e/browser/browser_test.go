@@ -20,6 +20,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/report"
 	"github.com/rosebed/rosebed/internal/testbed"
 )
@@ -62,32 +63,32 @@ func newBrowser(t testing.TB) browser {
 			}
 		}
 	})
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() {
 		mu.Lock()
 		defer mu.Unlock()
-		same(t, "faults of the page", faults, nil)
+		expect.Same(t, "faults of the page", faults, nil)
 	})
 	return browser{ctx, t}
 }
 
 func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	check(b.t, chromedp.Do(b.ctx, actions...))
+	expect.NoError(b.t, chromedp.Do(b.ctx, actions...))
 }
 
 func savePage(t testing.TB, r *report.Report) string {
 	var page bytes.Buffer
 	path := filepath.Join(t.TempDir(), "report.html")
-	check(t, r.WriteHTML(&page))
-	check(t, os.WriteFile(path, page.Bytes(), 0o600))
+	expect.NoError(t, r.WriteHTML(&page))
+	expect.NoError(t, os.WriteFile(path, page.Bytes(), 0o600))
 	return "file://" + path
 }
 
 func (b browser) eval(script string) string {
 	b.t.Helper()
 	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
-	check(b.t, err)
+	expect.NoError(b.t, err)
 	return result
 }
 
@@ -104,7 +105,7 @@ func (b browser) click(selector string) {
 func (b browser) scheme(name string) {
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}}
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-	check(b.t, err)
+	expect.NoError(b.t, err)
 }
 
 // open shows the report in a window of that width, and as high as a small laptop's.
@@ -151,7 +152,7 @@ func (b browser) point(element string, share float64) (x, y float64) {
 		return [box.left + box.width * %f, box.top + box.height / 2].join(" ");
 	})(%s)`, share, element))
 	_, err := fmt.Sscan(place, &x, &y)
-	check(b.t, err)
+	expect.NoError(b.t, err)
 	return x, y
 }
 

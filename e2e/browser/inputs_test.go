@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/report"
 )
 
@@ -18,14 +17,14 @@ const fixtures = "../../internal/explain/testdata/"
 func fixture(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(fixtures + name)
-	check(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }
 
 func explained(t testing.TB, in explain.Input) *report.Report {
 	t.Helper()
 	r, err := explain.Explain(t.Context(), in)
-	check(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
@@ -63,27 +62,4 @@ func manyEvents(n int) string {
 			i, i/8%70, i/8, at)
 	}
 	return all.String()
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t testing.TB, s string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(s, part) {
-			t.Errorf("want %q in:\n%s", part, s)
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/testbed"
 )
 
@@ -30,7 +31,7 @@ func TestThePlansPageFitsAPhone(t *testing.T) {
 	m.OK("pool", "plan", m.Write("jobs.csv", jobs.String()), "--hourly-cost", "13.42", "--html", "plan.html")
 	for _, width := range []int64{phone, desktop} {
 		b.do(chromedp.EmulateViewport(width, 800), chromedp.Navigate("file://"+m.Path("plan.html")))
-		contains(t, b.text("table"), "auto")
-		same(t, fmt.Sprint("what cannot be read at ", width, " px"), b.eval(unreadable), "")
+		expect.Contains(t, b.text("table"), "auto")
+		expect.Same(t, fmt.Sprint("what cannot be read at ", width, " px"), b.eval(unreadable), "")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/testbed"
 )
 
@@ -44,33 +45,33 @@ func TestReportPage(t *testing.T) {
 
 func pageShowsVerdictAndLanes(t *testing.T, b browser) {
 	b.open(ofPaths(t, fixtures+"rollout.yaml", fixtures+"task.log"), desktop)
-	same(t, "verdict", b.text("#verdict"), "HEALTHY")
-	same(t, "lanes", b.texts("#bars h3"), "Phases | Operators | Rollouts of kube-scheduler | Leaders")
+	expect.Same(t, "verdict", b.text("#verdict"), "HEALTHY")
+	expect.Same(t, "lanes", b.texts("#bars h3"), "Phases | Operators | Rollouts of kube-scheduler | Leaders")
 
 	background := func(scheme string) string {
 		b.scheme(scheme)
 		return b.eval("getComputedStyle(document.body).backgroundColor")
 	}
-	same(t, "backgrounds", background("dark")+background("light"), "rgb(18, 19, 23)rgb(246, 246, 244)")
+	expect.Same(t, "backgrounds", background("dark")+background("light"), "rgb(18, 19, 23)rgb(246, 246, 244)")
 }
 
 func pageKeepsInputText(t *testing.T, b browser) {
 	const markup = `</script><img src=x onerror="document.title=1"><!--`
 	b.open(ofText(t, "5m Warning Evicted Pod/<b>a "+markup+"\n"), desktop)
-	contains(t, b.text(".finding"), markup, "<b>a")
-	contains(t, b.text("#rows"), markup, "5m ago")
+	expect.Contains(t, b.text(".finding"), markup, "<b>a")
+	expect.Contains(t, b.text("#rows"), markup, "5m ago")
 	b.click(".finding .link")
-	contains(t, b.text("#detail"), markup)
+	expect.Contains(t, b.text("#detail"), markup)
 	b.filter(markup)
 	b.do(chromedp.Reload())
-	same(t, "the filter", b.eval("document.getElementById('filter').value"), markup)
-	same(t, "elements from the input", b.eval("document.querySelectorAll('img, b').length"), "0")
+	expect.Same(t, "the filter", b.eval("document.getElementById('filter').value"), markup)
+	expect.Same(t, "elements from the input", b.eval("document.querySelectorAll('img, b').length"), "0")
 }
 
 func pageDatesRevisions(t *testing.T, b browser) {
 	b.open(ofPaths(t, fixtures+"rollout.yaml"), desktop)
-	contains(t, b.tipOf("cp-a", "good"), "cp-a: revision 2\n09:02:20 to")
-	contains(t, b.tipOf("cp-a", "busy"), "cp-a: installer 2\n09:01:40 to 09:02:20 (40s)")
+	expect.Contains(t, b.tipOf("cp-a", "good"), "cp-a: revision 2\n09:02:20 to")
+	expect.Contains(t, b.tipOf("cp-a", "busy"), "cp-a: installer 2\n09:01:40 to 09:02:20 (40s)")
 }
 
 func pageOfRecordedEvents(t *testing.T, b browser) {
@@ -79,7 +80,7 @@ func pageOfRecordedEvents(t *testing.T, b browser) {
 	for _, node := range strings.Split(b.texts("#bars .lane:has(.bar.good) .name"), " | ") {
 		tips += b.tipOf(node, "good")
 	}
-	contains(t, tips, "revision 6\n10:41:35 to", "revision 6\n10:42:41 to", "revision 6\n10:43:45 to")
+	expect.Contains(t, tips, "revision 6\n10:41:35 to", "revision 6\n10:42:41 to", "revision 6\n10:43:45 to")
 }
 
 // pageEvent is an event of 2 March 2026 about a pod of its own.
@@ -99,13 +100,13 @@ var anHour = pageEvent("openshift-etcd", "Normal", "Opened", "the first of all",
 func pageZoomKeepsRepeats(t *testing.T, b browser) {
 	b.open(ofText(t, anHour), desktop)
 	b.drag(0.4, 0.5)
-	same(t, "rows from 09:24 to 09:30", b.texts("#rows :is(.seen, .reason)"), "09:21:00–09:35:00 | 80× Flapped")
+	expect.Same(t, "rows from 09:24 to 09:30", b.texts("#rows :is(.seen, .reason)"), "09:21:00–09:35:00 | 80× Flapped")
 	b.drag(0.1, 0.9)
-	same(t, "rows of a closer zoom", b.text("#count"), "1 of 4")
+	expect.Same(t, "rows of a closer zoom", b.text("#count"), "1 of 4")
 	b.click("#zoom-reset")
 	b.drag(0.1, 0.3)
-	same(t, "rows before it began", b.text("#count"), "0 of 4")
-	contains(t, b.text("#nothing"), "Reset")
+	expect.Same(t, "rows before it began", b.text("#count"), "0 of 4")
+	expect.Contains(t, b.text("#nothing"), "Reset")
 }
 
 // failedRun is a task's log of a cluster whose workers had no machines to run on.
@@ -120,10 +121,10 @@ func failedRun(t testing.TB, name string) string {
 
 func pageKeepsEvidence(t *testing.T, b browser) {
 	b.open(ofText(t, failedRun(t, "ci-kite")), desktop)
-	contains(t, b.texts("header dl"), "Blame the infrastructure")
+	expect.Contains(t, b.texts("header dl"), "Blame the infrastructure")
 	b.click("#warnings")
-	contains(t, b.texts("#rows .cited"), "OCM log", "InsufficientInstanceCapacity")
-	same(t, "other lines", b.texts("#rows .row:not(.cited, .warning)"), "")
+	expect.Contains(t, b.texts("#rows .cited"), "OCM log", "InsufficientInstanceCapacity")
+	expect.Same(t, "other lines", b.texts("#rows .row:not(.cited, .warning)"), "")
 }
 
 // controls is all that the view sets.
@@ -139,36 +140,36 @@ func pageKeepsItsView(t *testing.T, b browser) {
 	b.drag(0.3, 0.7)
 	b.click("#rows .row")
 	view, address := b.eval(controls), b.eval("location.href")
-	contains(t, view, "ns:openshift-etcd,openshift-etcd,true,1 of 4", "80 times")
+	expect.Contains(t, view, "ns:openshift-etcd,openshift-etcd,true,1 of 4", "80 times")
 
 	b.do(chromedp.Reload())
-	same(t, "after a reload", b.eval(controls), view)
+	expect.Same(t, "after a reload", b.eval(controls), view)
 	b.do(chromedp.Navigate("about:blank"), chromedp.NavigateBack())
 	b.await("document.querySelector('#rows .row') !== null")
-	same(t, "after leaving and going back", b.eval(controls), view)
+	expect.Same(t, "after leaving and going back", b.eval(controls), view)
 
 	b.eval("history.back()")
 	b.await("!location.hash.includes('from=') && document.getElementById('detail').textContent === ''")
-	same(t, "a step back", b.eval(controls), unzoomed)
+	expect.Same(t, "a step back", b.eval(controls), unzoomed)
 
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address))
-	same(t, "from a link", b.eval(controls), view)
+	expect.Same(t, "from a link", b.eval(controls), view)
 	b.click("#zoom-reset")
-	same(t, "after Reset", b.eval(controls)+b.eval("location.hash"), fresh)
+	expect.Same(t, "after Reset", b.eval(controls)+b.eval("location.hash"), fresh)
 }
 
 func pageIgnoresBadAddress(t *testing.T, b browser) {
 	page := savePage(t, ofText(t, anHour))
 	for _, address := range []string{"#from=x&to=%ZZ&row=99&run=7&lane=3&bar=-1", "#from=-99999999999999&to=999999999999999&row=length"} {
 		b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(page+address))
-		same(t, address, b.text("#count")+b.text("#detail"), "4 of 4")
+		expect.Same(t, address, b.text("#count")+b.text("#detail"), "4 of 4")
 	}
 }
 
 func pageFilters(t *testing.T, b browser) {
 	b.open(ofText(t, anHour), desktop)
-	same(t, "namespaces", b.texts("#rows .namespace"), "openshift-etcd | openshift-etcd | openshift-etcd-operator | shop")
-	contains(t, b.text("#syntax"), "-word", "ns:NAME")
+	expect.Same(t, "namespaces", b.texts("#rows .namespace"), "openshift-etcd | openshift-etcd | openshift-etcd-operator | shop")
+	expect.Contains(t, b.text("#syntax"), "-word", "ns:NAME")
 	for filter, want := range map[string]string{
 		"openshift-etcd":             "Opened | 80× Flapped",
 		`"openshift-etcd"`:           "Opened | 80× Flapped | 2× Watched",
@@ -179,17 +180,17 @@ func pageFilters(t *testing.T, b browser) {
 		"object:pod-2 - ns: reason:": "2× Watched",
 	} {
 		b.filter(filter)
-		same(t, filter, b.texts("#rows .reason"), want)
+		expect.Same(t, filter, b.texts("#rows .reason"), want)
 	}
 	b.filter("all ns:openshift-etcd")
 	b.do(chromedp.Focus(chromedp.CSS("#namespace")))
 	b.press(kb.End)
-	same(t, "the filter after choosing another", b.eval("document.getElementById('filter').value"), "all ns:shop")
-	same(t, "its rows", b.texts("#rows .reason"), "3× Closed")
+	expect.Same(t, "the filter after choosing another", b.eval("document.getElementById('filter').value"), "all ns:shop")
+	expect.Same(t, "its rows", b.texts("#rows .reason"), "3× Closed")
 
 	b.open(ofPaths(t, fixtures+"rollout.yaml", fixtures+"task.log"), desktop)
 	b.filter("ns:openshift-kube-scheduler")
-	same(t, "lanes of a namespace", b.texts("#bars h3"), "Rollouts of kube-scheduler | Leaders")
+	expect.Same(t, "lanes of a namespace", b.texts("#bars h3"), "Rollouts of kube-scheduler | Leaders")
 }
 
 func pageShowsEvidence(t *testing.T, b browser) {
@@ -204,14 +205,14 @@ func pageShowsEvidence(t *testing.T, b browser) {
 			b.filter("matches-nothing")
 			link := "[data-row=\"" + row + "\"]"
 			b.click(link)
-			same(t, "the details", b.text("#detail q"), b.text("li:has("+link+") q"))
-			same(t, "the row and its details in sight", b.inSight(".row.picked") && b.inSight("#detail"), true)
-			same(t, "the focus", b.eval("document.activeElement.id"), "list")
+			expect.Same(t, "the details", b.text("#detail q"), b.text("li:has("+link+") q"))
+			expect.Same(t, "the row and its details in sight", b.inSight(".row.picked") && b.inSight("#detail"), true)
+			expect.Same(t, "the focus", b.eval("document.activeElement.id"), "list")
 			hasMarker := b.eval("document.getElementById('marker').hidden") == "false"
-			same(t, "a marker for "+b.text(link), hasMarker, b.text(link) == "Show on the timeline")
+			expect.Same(t, "a marker for "+b.text(link), hasMarker, b.text(link) == "Show on the timeline")
 		}
 		b.filter("matches-nothing")
-		same(t, "details of a row that is gone", b.text("#detail"), "")
+		expect.Same(t, "details of a row that is gone", b.text("#detail"), "")
 	}
 }
 
@@ -221,13 +222,13 @@ func pageShowsLongText(t *testing.T, b browser) {
 	b.open(ofText(t, anHour+
 		pageEvent("shop", "Warning", "Rambled", long, "09:10", "09:10", 4)+
 		pageEvent("shop", "Warning", "Evicted", "evicted: "+long, "10:00", "10:00", 5)), desktop)
-	same(t, "a finding's evidence", b.text(".finding q"), "evicted: "+whole)
+	expect.Same(t, "a finding's evidence", b.text(".finding q"), "evicted: "+whole)
 
 	b.click("#noise summary")
-	contains(t, b.text("#noise"), whole)
+	expect.Contains(t, b.text("#noise"), whole)
 	b.click(`#noise [data-reason="Rambled"]`)
 	b.press(kb.ArrowDown)
-	same(t, "the folded warning in the list", b.text("#count")+b.text("#detail q"), "1 of 6"+whole)
+	expect.Same(t, "the folded warning in the list", b.text("#count")+b.text("#detail q"), "1 of 6"+whole)
 }
 
 func pageShowsRuns(t *testing.T, b browser) {
@@ -236,22 +237,23 @@ func pageShowsRuns(t *testing.T, b browser) {
 		{Name: "events.json", Data: []byte(`{"kind":"EventList","items":[{"kind":"Ev`)},
 	}}
 	b.open(explained(t, in), desktop)
-	same(t, "verdicts", b.texts("#runs .tag"), "FAILED, REPLACED | HEALTHY | HEALTHY | FAILED | FAILED")
-	contains(t, b.texts("#runs tbody tr:last-child"), "5. ci-hawk FAILED infrastructure AWS has no capacity")
-	contains(t, b.texts("#causes tbody tr:first-child"), "3 runs AWS has no capacity", "ci-wren, ci-kite, ci-hawk")
-	contains(t, b.texts("#unread tbody"), "events.json", "cut short")
-	contains(t, b.texts(".finding h3"), "in ci-kite, ci-hawk")
-	contains(t, b.texts("#comparison tr"), "median worst worst run ci-wren", "| etcd 1m00s 1m00s ci-lark ")
+	expect.Same(t, "verdicts", b.texts("#runs .tag"), "FAILED, REPLACED | HEALTHY | HEALTHY | FAILED | FAILED")
+	expect.Contains(t, b.texts("#runs tbody tr:last-child"), "5. ci-hawk FAILED infrastructure AWS has no capacity")
+	expect.Contains(t, b.texts("#causes tbody tr:first-child"), "3 runs AWS has no capacity", "ci-wren, ci-kite, ci-hawk")
+	expect.Contains(t, b.texts("#unread tbody"), "events.json", "cut short")
+	expect.Contains(t, b.texts(".finding h3"), "in ci-kite, ci-hawk")
+	expect.Contains(t, b.texts("#comparison tr"), "median worst worst run ci-wren", "| etcd 1m00s 1m00s ci-lark ")
 
 	b.click("#causes a")
-	same(t, "the cause's finding", b.eval("document.activeElement.id + location.hash"), "finding-1")
+	expect.Same(t, "the cause's finding", b.eval("document.activeElement.id + location.hash"), "finding-1")
 	b.click(`#runs [data-run="5"]`)
-	same(t, "one run's lanes", b.texts("#bars .name"), "5. ci-hawk (4.19.3)")
-	same(t, "one run's lines", b.eval("[...new Set([...document.querySelectorAll('#rows .object')].map(e => e.textContent))]"), "ci-hawk")
+	expect.Same(t, "one run's lanes", b.texts("#bars .name"), "5. ci-hawk (4.19.3)")
+	objects := b.eval("[...new Set([...document.querySelectorAll('#rows .object')].map(e => e.textContent))]")
+	expect.Same(t, "one run's lines", objects, "ci-hawk")
 
 	b.open(ofText(t, healthyRuns(t, 45), failedRun(t, "ci-kite")), desktop)
-	same(t, "runs listed", b.eval("document.querySelectorAll('#runs tbody tr').length"), "46")
-	contains(t, b.texts("#bars .name"), "39. ci-38 (4.19.3) | 46. ci-kite")
+	expect.Same(t, "runs listed", b.eval("document.querySelectorAll('#runs tbody tr').length"), "46")
+	expect.Contains(t, b.texts("#bars .name"), "39. ci-38 (4.19.3) | 46. ci-kite")
 }
 
 func pageWorksByKeyboard(t *testing.T, b browser) {
@@ -267,38 +269,40 @@ func pageWorksByKeyboard(t *testing.T, b browser) {
 	b.open(ofPaths(t, fixtures+"rollout.yaml"), desktop)
 	tabTo("lanes")
 	b.press(kb.ArrowDown, kb.ArrowDown)
-	contains(t, b.text("#bar-detail"), "cp-a: installer 1", "09:00:30 to 09:01:02", `secrets "serving-cert" not found`)
+	expect.Contains(t, b.text("#bar-detail"), "cp-a: installer 1", "09:00:30 to 09:01:02", `secrets "serving-cert" not found`)
 	b.press("+", "+", "+", kb.ArrowRight, kb.ArrowRight)
-	contains(t, b.text("#bar-detail"), "cp-a: revision 2", "09:02:20 to")
-	same(t, "the zoom follows the bar", b.eval("!!document.getElementById('chosen-bar')"), "true")
-	same(t, "the details are in sight", b.inSight("#bar-detail"), true)
+	expect.Contains(t, b.text("#bar-detail"), "cp-a: revision 2", "09:02:20 to")
+	expect.Same(t, "the zoom follows the bar", b.eval("!!document.getElementById('chosen-bar')"), "true")
+	expect.Same(t, "the details are in sight", b.inSight("#bar-detail"), true)
 	b.press(kb.End)
-	contains(t, b.text("#bar-detail"), "Leaders")
+	expect.Contains(t, b.text("#bar-detail"), "Leaders")
 
 	b.open(ofText(t, manyEvents(4000)), desktop)
-	same(t, "rows in the document", b.eval("document.querySelectorAll('#rows .row').length")+" of "+b.text("#count"), "14 of 4,000 of 4,000")
+	drawnRows := b.eval("document.querySelectorAll('#rows .row').length")
+	expect.Same(t, "rows in the document", drawnRows+" of "+b.text("#count"), "14 of 4,000 of 4,000")
 	position := func(keys ...string) string {
 		b.press(keys...)
-		same(t, "the chosen row is in sight", b.inSight(".row.picked"), true)
+		expect.Same(t, "the chosen row is in sight", b.inSight(".row.picked"), true)
 		return b.eval("document.querySelector('.row.picked').ariaPosInSet")
 	}
 	tabTo("list")
-	same(t, "down, two pages and down", position(kb.ArrowDown, kb.PageDown, kb.PageDown, kb.ArrowDown), "26")
-	same(t, "the end and up", position(kb.End, kb.ArrowUp), "3999")
+	expect.Same(t, "down, two pages and down", position(kb.ArrowDown, kb.PageDown, kb.PageDown, kb.ArrowDown), "26")
+	expect.Same(t, "the end and up", position(kb.End, kb.ArrowUp), "3999")
 	b.eval("document.getElementById('list').scrollTop = 26 * 1000")
-	same(t, "down after scrolling", position(kb.ArrowDown), "1001")
+	expect.Same(t, "down after scrolling", position(kb.ArrowDown), "1001")
 }
 
 func pageFitsPhone(t *testing.T, b browser) {
 	node := "ip-10-0-143-211.ap-southeast-2.compute.internal.of-a-rather-long-domain.example.com"
 	b.open(ofText(t, strings.ReplaceAll(fixture(t, "rollout.yaml"), "cp-a", node), anHour), phone)
-	same(t, "cut off", b.cutOff("html, .tools > :not([hidden], select), #bars .name, #ticks span, #day, #rows .seen, #rows .namespace"), "")
-	contains(t, b.texts("#bars .name"), node)
+	mustFit := "html, .tools > :not([hidden], select), #bars .name, #ticks span, #day, #rows .seen, #rows .namespace"
+	expect.Same(t, "cut off", b.cutOff(mustFit), "")
+	expect.Contains(t, b.texts("#bars .name"), node)
 	b.do(chromedp.TapXY(b.point("document.querySelector('.bar.good')", 0.5)))
 	b.await("document.getElementById('bar-detail').textContent.includes('revision 2')")
 
 	b.open(ofText(t, fixture(t, "task.log"), failedRun(t, "ci-kite")), phone)
-	same(t, "cut off, of runs", b.cutOff("html, #runs .card, #causes .card, #bars .name, #rows .seen"), "")
+	expect.Same(t, "cut off, of runs", b.cutOff("html, #runs .card, #causes .card, #bars .name, #rows .seen"), "")
 }
 
 func BenchmarkPageInChromium(b *testing.B) {
@@ -312,6 +316,6 @@ func BenchmarkPageInChromium(b *testing.B) {
 	timed("load-ms", func() { tab.do(chromedp.Navigate(page)) })
 	timed("zoom-ms", func() { tab.eval("document.getElementById('zoom-in').click()") })
 	timed("filter-ms", func() { tab.eval("(f => (f.value = 'secret', f.oninput()))(document.getElementById('filter'))") })
-	contains(b, tab.text("#count"), "of 100,000")
+	expect.Contains(b, tab.text("#count"), "of 100,000")
 	b.ReportMetric(0, "ns/op")
 }

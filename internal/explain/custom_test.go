@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/report"
 	"github.com/rosebed/rosebed/internal/fail"
 	"github.com/rosebed/rosebed/internal/testbed"
@@ -25,7 +26,7 @@ func withRules(t testing.TB, rules string, contents ...string) (*report.Report, 
 // manualsRules are those that the manual gives as its example.
 func manualsRules(t testing.TB) string {
 	manual, err := os.ReadFile(filepath.Join(testbed.Root(), "docs", "explain.md"))
-	check(t, err)
+	expect.NoError(t, err)
 	return string(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(manual)[1])
 }
 
@@ -49,18 +50,18 @@ func TestTheManualsRules(t *testing.T) {
 		{"proof of health", databases + "orders   Serving     40m\n", "incomplete unreadable-file", "healthy"},
 		{"a known failure", nodeTable + podHeader + "chaos-1    0/1     CrashLoopBackOff   9          1h\n", "failed crash-loop", "healthy"},
 	} {
-		same(t, c.name+", without rules", headline(ofText(t, c.input)), c.without)
+		expect.Same(t, c.name+", without rules", headline(ofText(t, c.input)), c.without)
 		r, err := withRules(t, manualsRules(t), c.input)
-		check(t, err)
-		same(t, c.name, headline(r), c.with)
+		expect.NoError(t, err)
+		expect.Same(t, c.name, headline(r), c.with)
 	}
 }
 
 func TestARuleSetsTheBlameAndTheCauseOfItsRun(t *testing.T) {
 	r, err := withRules(t, manualsRules(t), jobLog("job")+"lookup mirror.example: no such host\n"+
 		"2026-03-02T09:30:00Z [rosebed job] outcome: test: make failed\n")
-	check(t, err)
-	same(t, "run", judgementOf(r.Runs[0]), "failed infrastructure mirror-down")
+	expect.NoError(t, err)
+	expect.Same(t, "run", judgementOf(r.Runs[0]), "failed infrastructure mirror-down")
 }
 
 func TestARuleCanMatchOrIgnoreWhatTheBuiltInRulesJudge(t *testing.T) {
@@ -76,8 +77,8 @@ func TestARuleCanMatchOrIgnoreWhatTheBuiltInRulesJudge(t *testing.T) {
 		{"{severity: ignore, kind: Node, when: {name: ip-2}}", nodeTable + "ip-2   NotReady   worker   3h   v1.32.1\n", "healthy"},
 	} {
 		r, err := withRules(t, "- "+c.rule, c.input)
-		check(t, err)
-		same(t, c.rule, headline(r), c.want)
+		expect.NoError(t, err)
+		expect.Same(t, c.rule, headline(r), c.want)
 	}
 }
 
@@ -102,20 +103,20 @@ func TestABadRuleIsRefusedWithItsLine(t *testing.T) {
 		if !errors.Is(err, fail.Invalid) {
 			t.Fatalf("got %v for:\n%s", err, rules)
 		}
-		contains(t, err.Error(), want)
+		expect.Contains(t, err.Error(), want)
 	}
 }
 
 func TestARulesWordsStayText(t *testing.T) {
 	r, err := withRules(t, `- {code: a, title: "</script><img src=x> \e[2J {name}", remedy: "<b>bold</b>", kind: Node}`, nodeTable)
-	check(t, err)
+	expect.NoError(t, err)
 	var page strings.Builder
-	check(t, r.WriteHTML(&page))
+	expect.NoError(t, r.WriteHTML(&page))
 	shown := page.String() + asJSON(t, r)
 	if strings.Contains(shown, "<img src=x>") || strings.Contains(shown, "<b>bold") || strings.Contains(onScreen(t, r, 80, true), "\x1b") {
 		t.Error("a rule's markup is live")
 	}
-	contains(t, page.String(), "&lt;img src=x&gt;")
+	expect.Contains(t, page.String(), "&lt;img src=x&gt;")
 }
 
 func FuzzRules(f *testing.F) {
@@ -123,7 +124,7 @@ func FuzzRules(f *testing.F) {
 	paths, _ := filepath.Glob(filepath.Join("rules", "builtin", "*.yaml"))
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
-		check(f, err)
+		expect.NoError(f, err)
 		f.Add(string(data))
 	}
 	input := jobLog("job") + operatorTable + podHeader + "cart-0   0/1   Error   0   1h\nshop 1m Warning BackOff Pod/cart-0 Back-off\n"

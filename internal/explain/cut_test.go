@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/rules"
 )
 
@@ -21,11 +22,11 @@ func TestATableWithABrokenRowIsNotHealthy(t *testing.T) {
 		nodeTable + "ip-2   NotReady   wor",
 	} {
 		r := ofText(t, input)
-		same(t, input, fmt.Sprint(r.Verdict), "incomplete")
-		contains(t, finding(t, r, rules.CodeUnreadable).Evidence[0].Message, "a row that is cut short")
+		expect.Same(t, input, fmt.Sprint(r.Verdict), "incomplete")
+		expect.Contains(t, finding(t, r, rules.CodeUnreadable).Evidence[0].Message, "a row that is cut short")
 	}
-	same(t, "beside a whole file", fmt.Sprint(ofText(t, operatorTable, nodeTable+"ip-2   NotReady").Verdict), "incomplete")
-	same(t, "a note below", fmt.Sprint(ofText(t, operatorTable+"all is True here\n"+nodeTable+"cluster Ready\n").Verdict), "healthy")
+	expect.Same(t, "beside a whole file", fmt.Sprint(ofText(t, operatorTable, nodeTable+"ip-2   NotReady").Verdict), "incomplete")
+	expect.Same(t, "a note below", fmt.Sprint(ofText(t, operatorTable+"all is True here\n"+nodeTable+"cluster Ready\n").Verdict), "healthy")
 }
 
 func operatorYAML(name, available string) string {
@@ -48,7 +49,7 @@ func TestAListThatBreaksOffIsNotHealthy(t *testing.T) {
 		{"above another document", "apiVersion: v1\nitems:\n" + whole + "---\n" + operatorYAML("network", "True"), "incomplete 3"},
 	} {
 		r := ofText(t, c.input)
-		same(t, c.name, fmt.Sprintf("%s %d", r.Verdict, r.Operators.Total), c.want)
+		expect.Same(t, c.name, fmt.Sprintf("%s %d", r.Verdict, r.Operators.Total), c.want)
 	}
 }
 
@@ -64,6 +65,6 @@ func TestTheOutputOfSeveralCommandsInOneFile(t *testing.T) {
 		"in a step's log":     eachLine("[e2e : dump] %s")(operatorTable + list),
 	} {
 		r := ofText(t, input)
-		same(t, name, fmt.Sprint(r.Verdict, r.Operators.Total, r.Operators.Unavailable, len(r.Findings)), "failed2 [ingress] 1")
+		expect.Same(t, name, fmt.Sprint(r.Verdict, r.Operators.Total, r.Operators.Unavailable, len(r.Findings)), "failed2 [ingress] 1")
 	}
 }

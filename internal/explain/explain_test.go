@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/facts"
 	"github.com/rosebed/rosebed/internal/explain/report"
 	"github.com/rosebed/rosebed/internal/explain/rules"
@@ -26,7 +26,7 @@ import (
 func fixture(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name))
-	check(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }
 
@@ -51,21 +51,21 @@ func ofText(t testing.TB, contents ...string) *report.Report {
 func ofPaths(t testing.TB, paths ...string) *report.Report {
 	t.Helper()
 	r, err := explain.Explain(t.Context(), explain.Input{Paths: paths})
-	check(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
 func asJSON(t testing.TB, r *report.Report) string {
 	t.Helper()
 	data, err := json.MarshalIndent(r, "", " ")
-	check(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }
 
 func onScreen(t testing.TB, r *report.Report, width int, all bool) string {
 	t.Helper()
 	var b bytes.Buffer
-	check(t, r.WriteText(&b, report.Screen{Width: width, All: all, Paint: func(_ ansi.Style, s string) string { return s }}))
+	expect.NoError(t, r.WriteText(&b, report.Screen{Width: width, All: all, Paint: func(_ ansi.Style, s string) string { return s }}))
 	return b.String()
 }
 
@@ -76,22 +76,6 @@ func finding(t testing.TB, r *report.Report, code string) rules.Finding {
 		t.Fatalf("no finding %s in:\n%s", code, onScreen(t, r, 100, true))
 	}
 	return r.Findings[i]
-}
-
-func same[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func contains(t testing.TB, s string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(s, part) {
-			t.Errorf("want %q in:\n%s", part, s)
-		}
-	}
 }
 
 // offsets lists each milestone as seconds after the first, with ~ if estimated.
@@ -105,8 +89,8 @@ func offsets(run report.Run) string {
 
 func TestTaskLog(t *testing.T) {
 	r := ofText(t, fixture(t, "task.log"))
-	same(t, "milestones", offsets(r.Runs[0]), "0 340 400 425 445 460 520 ~700 ~980 ~1150")
-	same(t, "screen", onScreen(t, r, 80, false), `✓ HEALTHY  ci-lark (4.19.3) was ready after ~20m40s
+	expect.Same(t, "milestones", offsets(r.Runs[0]), "0 340 400 425 445 460 520 ~700 ~980 ~1150")
+	expect.Same(t, "screen", onScreen(t, r, 80, false), `✓ HEALTHY  ci-lark (4.19.3) was ready after ~20m40s
 
   certificate        5m40s  ━━━━━━━━━━━━━━
   etcd               1m00s                ━━━
@@ -161,7 +145,7 @@ func TestHowTheTaskEnds(t *testing.T) {
 		for _, form := range []string{c.log, collapse(c.log)} {
 			r := ofText(t, form)
 			top, _ := r.Top()
-			same(t, c.name, []string{string(r.Verdict), top.Code, fmt.Sprint(len(r.Runs))}, []string{string(c.verdict), c.top, "1"})
+			expect.Same(t, c.name, []string{string(r.Verdict), top.Code, fmt.Sprint(len(r.Runs))}, []string{string(c.verdict), c.top, "1"})
 		}
 	}
 }
@@ -172,22 +156,23 @@ func TestRunsAreCompared(t *testing.T) {
 		return strings.NewReplacer("lark", name, "09:00:00", created).Replace(log)
 	}
 	r := ofText(t, log, other("hawk", "08:59:00")+other("kite", "08:56:00"), log)
-	same(t, "runs", len(r.Runs), 3)
+	expect.Same(t, "runs", len(r.Runs), 3)
 	c := r.Comparison[0]
-	same(t, "the first phase", fmt.Sprint(c.Phase, c.Runs, c.MedianSeconds, c.WorstSeconds, " ", c.WorstCluster),
+	expect.Same(t, "the first phase", fmt.Sprint(c.Phase, c.Runs, c.MedianSeconds, c.WorstSeconds, " ", c.WorstCluster),
 		"certificate3 400 580 ci-kite")
-	contains(t, collapse(onScreen(t, r, 80, false)), "ci-lark ci-hawk ci-kite median worst", "certificate 5m40s 6m40s 9m40s 6m40s 9m40s")
+	words := collapse(onScreen(t, r, 80, false))
+	expect.Contains(t, words, "ci-lark ci-hawk ci-kite median worst", "certificate 5m40s 6m40s 9m40s 6m40s 9m40s")
 }
 
 func TestOwnLog(t *testing.T) {
 	r := ofText(t, fixture(t, "rosebed.log"))
-	same(t, "summary", r.Summary, "ci-wren (4.20.8) was ready after 19m30s, on attempt 2")
-	same(t, "outcomes", []facts.Outcome{r.Runs[0].Outcome, r.Runs[1].Outcome, r.Verdict},
+	expect.Same(t, "summary", r.Summary, "ci-wren (4.20.8) was ready after 19m30s, on attempt 2")
+	expect.Same(t, "outcomes", []facts.Outcome{r.Runs[0].Outcome, r.Runs[1].Outcome, r.Verdict},
 		[]facts.Outcome{facts.Failed, facts.Healthy, facts.Healthy})
-	same(t, "milestones", offsets(r.Runs[1]), "0 340 530 600 ~960 1170")
-	same(t, "longest wait", fmt.Sprint(r.Runs[1].LongestWait.Name, r.Runs[1].LongestWait.Seconds), "operator monitoring570")
+	expect.Same(t, "milestones", offsets(r.Runs[1]), "0 340 530 600 ~960 1170")
+	expect.Same(t, "longest wait", fmt.Sprint(r.Runs[1].LongestWait.Name, r.Runs[1].LongestWait.Seconds), "operator monitoring570")
 	top, _ := r.Top()
-	contains(t, top.String(), "no capacity for the machine type (OCM3052); the cluster was replaced\n", "(input 09:08:00)\nTry again")
+	expect.Contains(t, top.String(), "no capacity for the machine type (OCM3052); the cluster was replaced\n", "(input 09:08:00)\nTry again")
 }
 
 func TestAReplacedClustersDumpIsNotItsReplacements(t *testing.T) {
@@ -197,7 +182,7 @@ func TestAReplacedClustersDumpIsNotItsReplacements(t *testing.T) {
 		"must-gather/clusteroperators.json": `{"kind":"ClusterOperator","metadata":{"name":"dns"}}`,
 	})
 	r := ofPaths(t, dir)
-	same(t, "answer", fmt.Sprint(r.Verdict, len(r.Runs), r.Operators.Total, " ", r.Runs[0].ErrorCode), "healthy2 0 OCM3052")
+	expect.Same(t, "answer", fmt.Sprint(r.Verdict, len(r.Runs), r.Operators.Total, " ", r.Runs[0].ErrorCode), "healthy2 0 OCM3052")
 }
 
 func TestTextFromTheInputStaysText(t *testing.T) {
@@ -205,9 +190,9 @@ func TestTextFromTheInputStaysText(t *testing.T) {
 	r := ofText(t, `{"kind":"ClusterOperator","metadata":{"name":"a\u001b[2Jb"},"status":{"conditions":[
 		{"type":"Available","status":"False","message":"\u001b]0;title\u0007one\r\ntwo\u202e\u009b token `+secret+`"}]}}`)
 	var page bytes.Buffer
-	check(t, r.WriteHTML(&page))
+	expect.NoError(t, r.WriteHTML(&page))
 	for _, out := range []string{onScreen(t, r, 80, true), asJSON(t, r), page.String()} {
-		contains(t, collapse(out), "Operator ab is", "one two")
+		expect.Contains(t, collapse(out), "Operator ab is", "one two")
 		if strings.ContainsAny(out, "\x1b\x07\r\u202e\u009b") || strings.Contains(out, secret) {
 			t.Errorf("not clean:\n%q", out)
 		}
@@ -218,9 +203,9 @@ func TestASymptomStandsBelowItsCause(t *testing.T) {
 	r := ofText(t, "console 4.19.3 False False False 1h no route\ningress 4.19.3 True False True 1h no router\n"+
 		"storage 4.19.3 True False True 1h no driver\n")
 	var page bytes.Buffer
-	check(t, r.WriteHTML(&page))
+	expect.NoError(t, r.WriteHTML(&page))
 	for _, out := range []string{onScreen(t, r, 80, false), page.String()} {
-		same(t, "order", regexp.MustCompile(`Operator \w+`).FindAllString(out, 3), []string{
+		expect.Same(t, "order", regexp.MustCompile(`Operator \w+`).FindAllString(out, 3), []string{
 			"Operator ingress", "Operator console", "Operator storage",
 		})
 	}
@@ -232,7 +217,7 @@ func (brokenReader) Read([]byte) (int, error) { panic("oops") }
 
 func TestAPanicIsAnErrorAndAWaitCanBeCancelled(t *testing.T) {
 	_, err := explain.Explain(t.Context(), explain.Input{Paths: []string{"-"}, Stdin: brokenReader{}})
-	contains(t, fmt.Sprint(err), "a bug in explain: oops")
+	expect.Contains(t, fmt.Sprint(err), "a bug in explain: oops")
 
 	silent, w := io.Pipe()
 	defer w.Close()
@@ -242,7 +227,7 @@ func TestAPanicIsAnErrorAndAWaitCanBeCancelled(t *testing.T) {
 		cancel()
 	}()
 	_, err = explain.Explain(ctx, explain.Input{Paths: []string{"-"}, Stdin: silent})
-	same(t, "cancelled", errors.Is(err, context.Canceled), true)
+	expect.Same(t, "cancelled", errors.Is(err, context.Canceled), true)
 }
 
 func TestTheScreenFitsItsWidth(t *testing.T) {
@@ -263,7 +248,7 @@ func TestABackOffInATableIsNotTakenForNew(t *testing.T) {
 	for scheduled, want := range map[string]facts.Outcome{"20m": facts.Failed, "30s": facts.Incomplete} {
 		r := ofText(t, "LAST SEEN   TYPE   REASON   OBJECT   MESSAGE\n"+scheduled+"   Normal   Scheduled   pod/web   Assigned\n"+
 			"5s   Warning   BackOff   pod/web   Back-off restarting failed container\n")
-		same(t, "scheduled "+scheduled+" ago", r.Verdict, want)
+		expect.Same(t, "scheduled "+scheduled+" ago", r.Verdict, want)
 		finding(t, r, "crash-loop")
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/facts"
 	"github.com/rosebed/rosebed/internal/explain/report"
 	"github.com/rosebed/rosebed/internal/explain/rules"
@@ -38,8 +39,8 @@ func packed(t testing.TB, s string, pack func(io.Writer) io.WriteCloser) string 
 	var b bytes.Buffer
 	w := pack(&b)
 	_, err := io.WriteString(w, s)
-	check(t, err)
-	check(t, w.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, w.Close())
 	return b.String()
 }
 
@@ -58,7 +59,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"gzip":         func(s string) string { return gzipped(t, s) },
 		"UTF-16": func(s string) string {
 			encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(eachLine("%s\r")(s))
-			check(t, err)
+			expect.NoError(t, err)
 			return encoded
 		},
 	}
@@ -79,7 +80,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"indented":  eachLine("    %s"),
 		"JSON": func(s string) string {
 			data, err := yaml.YAMLToJSON([]byte(s))
-			check(t, err)
+			expect.NoError(t, err)
 			return string(data)
 		},
 		"a bare list": func(s string) string { return s[strings.Index(s, "- api"):strings.Index(s, "kind: EventList")] },
@@ -103,7 +104,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		want := asJSON(t, ofText(t, clean))
 		for _, all := range []forms{saved, own} {
 			for form, change := range all {
-				t.Run(filepath.Base(name)+"/"+form, func(t *testing.T) { same(t, "answer", asJSON(t, ofText(t, change(clean))), want) })
+				t.Run(filepath.Base(name)+"/"+form, func(t *testing.T) { expect.Same(t, "answer", asJSON(t, ofText(t, change(clean))), want) })
 			}
 		}
 	}
@@ -124,7 +125,7 @@ func TestEveryFormOfAnEvent(t *testing.T) {
 			"  Warning  BackOff  1m (x40 over 30m)  kubelet  Back-off\n",
 	} {
 		f := finding(t, ofText(t, input), "crash-loop")
-		same(t, form, fmt.Sprint(f.Severity, f.Evidence[0].Count, " ", f.Title), "error 40 A container of cart keeps crashing")
+		expect.Same(t, form, fmt.Sprint(f.Severity, f.Evidence[0].Count, " ", f.Title), "error 40 A container of cart keeps crashing")
 		if got := f.Evidence[0].Message; got != "Back-off" && got != "Back-off uid: kept" {
 			t.Errorf("%s: the message is %q", form, got)
 		}
@@ -185,8 +186,8 @@ func TestDumpsAndTheirArchives(t *testing.T) {
 	archive := func(open func(io.Writer) (add func() error, closer io.Closer)) string {
 		var b bytes.Buffer
 		add, closer := open(&b)
-		check(t, add())
-		check(t, closer.Close())
+		expect.NoError(t, add())
+		expect.NoError(t, closer.Close())
 		return b.String()
 	}
 	tarred := archive(func(w io.Writer) (func() error, io.Closer) {
@@ -199,22 +200,23 @@ func TestDumpsAndTheirArchives(t *testing.T) {
 	})
 	tarXZ := packed(t, tarred, func(w io.Writer) io.WriteCloser {
 		xw, err := xz.NewWriter(w)
-		check(t, err)
+		expect.NoError(t, err)
 		return xw
 	})
 	// Whole files lie before this cut, and the one that fails might lie after it.
-	same(t, "an archive that breaks off", ofText(t, tarred[:strings.Index(tarred, "image/namespaces/shop/")+100]).Verdict, facts.Incomplete)
+	brokenOff := tarred[:strings.Index(tarred, "image/namespaces/shop/")+100]
+	expect.Same(t, "an archive that breaks off", ofText(t, brokenOff).Verdict, facts.Incomplete)
 	for form, r := range map[string]*report.Report{
 		"folder": ofPaths(t, root), "tar.gz": ofText(t, gzipped(t, tarred)), "tar.xz": ofText(t, tarXZ),
 		"zip": ofText(t, zipped), "zip on disk": ofPaths(t, filepath.Join(tree(t, map[string]string{"a.zip": zipped}), "a.zip")),
 	} {
 		t.Run(form, func(t *testing.T) {
-			same(t, "counts", fmt.Sprint(r.Verdict, r.Events, r.Operators.Total, r.Nodes.Total, len(r.Runs)), "failed{11 2} 1 0 0")
+			expect.Same(t, "counts", fmt.Sprint(r.Verdict, r.Events, r.Operators.Total, r.Nodes.Total, len(r.Runs)), "failed{11 2} 1 0 0")
 			crash := finding(t, r, "crash-loop").Evidence
-			contains(t, fmt.Sprint(crash), "[shop/cart: panic: no database", "restarted 7 times; last: Error, exit code 2")
+			expect.Contains(t, fmt.Sprint(crash), "[shop/cart: panic: no database", "restarted 7 times; last: Error, exit code 2")
 			unread := finding(t, r, rules.CodeUnreadable).Evidence
-			same(t, "damaged files", len(unread), 1)
-			contains(t, unread[0].String(), "lost/core/events.yaml", "cut short")
+			expect.Same(t, "damaged files", len(unread), 1)
+			expect.Contains(t, unread[0].String(), "lost/core/events.yaml", "cut short")
 		})
 	}
 }
@@ -231,8 +233,8 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	var claim bytes.Buffer
 	zw := zip.NewWriter(&claim)
 	_, err := zw.CreateRaw(&zip.FileHeader{Name: "a", Method: zip.Deflate, UncompressedSize64: 1 << 40})
-	check(t, err)
-	check(t, zw.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, zw.Close())
 
 	for input, want := range map[string]string{
 		"":      "is empty",
@@ -260,7 +262,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 			t.Errorf("%.40q: got %v", input, err)
 			continue
 		}
-		contains(t, err.Error(), "input: ", want, "explain reads provisioning logs")
+		expect.Contains(t, err.Error(), "input: ", want, "explain reads provisioning logs")
 	}
 }
 
@@ -275,7 +277,7 @@ func TestDamageCostsOnlyItsOwnObject(t *testing.T) {
 		{"an ambiguous date", strings.Replace(events, "2026-03-02T09:00:30Z", "02/03/2026", 1), `the time "02/03/2026"`, 11},
 	} {
 		r := ofText(t, c.input)
-		same(t, c.name, fmt.Sprint(r.Verdict, r.Events.Total), fmt.Sprint(facts.Incomplete, c.events))
-		contains(t, finding(t, r, rules.CodeUnreadable).Evidence[0].Message, c.problem)
+		expect.Same(t, c.name, fmt.Sprint(r.Verdict, r.Events.Total), fmt.Sprint(facts.Incomplete, c.events))
+		expect.Contains(t, finding(t, r, rules.CodeUnreadable).Evidence[0].Message, c.problem)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/rosebed/rosebed/internal/explain/expect"
 )
 
 const managedFields = `    managedFields:
@@ -100,13 +102,13 @@ func writeCrashes(w io.Writer, pods int) {
 // create makes a file, and the folders above it.
 func create(t testing.TB, path string, write func(io.Writer)) string {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	f, err := os.Create(path)
-	check(t, err)
+	expect.NoError(t, err)
 	w := bufio.NewWriterSize(f, 1<<20)
 	write(w)
-	check(t, w.Flush())
-	check(t, f.Close())
+	expect.NoError(t, w.Flush())
+	expect.NoError(t, f.Close())
 	return path
 }
 
@@ -121,11 +123,4 @@ func mustGather(t testing.TB, events, namespaces int, managed string) string {
 		})
 	}
 	return root
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

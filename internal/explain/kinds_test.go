@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/fail"
 )
 
@@ -41,7 +42,7 @@ func describeFields(b *strings.Builder, value any, indent string) {
 // formsOf gives an object, with the fields that are given in YAML, in each form that oc prints.
 func formsOf(t *testing.T, kind, fields string) map[string]string {
 	var rest map[string]any
-	check(t, yaml.Unmarshal([]byte(fields), &rest))
+	expect.NoError(t, yaml.Unmarshal([]byte(fields), &rest))
 	var description strings.Builder
 	fmt.Fprintf(&description, "Name:         lark\nNamespace:    shop\nLabels:       <none>\nKind:         %s\n", kind)
 	describeFields(&description, rest, "")
@@ -49,9 +50,9 @@ func formsOf(t *testing.T, kind, fields string) map[string]string {
 	object := map[string]any{"apiVersion": "example.com/v1", "kind": kind, "metadata": map[string]any{"name": "lark", "namespace": "shop"}}
 	maps.Copy(object, rest)
 	asYAML, err := yaml.Marshal(object)
-	check(t, err)
+	expect.NoError(t, err)
 	asJSON, err := yaml.YAMLToJSON(asYAML)
-	check(t, err)
+	expect.NoError(t, err)
 	return map[string]string{
 		"description": description.String() + "Events:  <none>\n",
 		"YAML":        string(asYAML),
@@ -140,8 +141,8 @@ func TestEveryKindInEveryForm(t *testing.T) {
 		}
 		for form, input := range forms {
 			what := fmt.Sprintf("%s as %s:\n%s", c.kind, form, input)
-			same(t, what, headline(ofText(t, input)), c.want)
-			same(t, "below healthy nodes, "+what, headline(ofText(t, "$ oc get nodes\n"+nodeTable+"$ ./show.sh\n"+input)), c.want)
+			expect.Same(t, what, headline(ofText(t, input)), c.want)
+			expect.Same(t, "below healthy nodes, "+what, headline(ofText(t, "$ oc get nodes\n"+nodeTable+"$ ./show.sh\n"+input)), c.want)
 		}
 	}
 }
@@ -157,7 +158,7 @@ func TestWhatPeoplePaste(t *testing.T) {
 				t.Fatalf("want %s, got %s:\n%s", cells[1], got, onScreen(t, r, 140, true))
 			}
 			if len(cells) > 2 {
-				contains(t, r.Findings[0].String(), cells[2])
+				expect.Contains(t, r.Findings[0].String(), cells[2])
 			}
 		})
 	}
@@ -168,5 +169,5 @@ func TestAFileOfErrorsAloneIsRefusedButRulesOutHealth(t *testing.T) {
 	if _, err := explain.Explain(t.Context(), inputs(build)); !errors.Is(err, fail.Invalid) {
 		t.Errorf("got %v", err)
 	}
-	same(t, "beside nodes", headline(ofText(t, nodeTable, build)), "incomplete unreadable-file")
+	expect.Same(t, "beside nodes", headline(ofText(t, nodeTable, build)), "incomplete unreadable-file")
 }

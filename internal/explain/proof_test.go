@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/facts"
 )
 
@@ -32,8 +33,8 @@ func TestOfTwoCopiesWithoutAnOrderTheUnwellOneCounts(t *testing.T) {
 	} {
 		root := tree(t, map[string]string{"unwell.txt": c.unwell, "well.txt": c.well})
 		unwell, well := filepath.Join(root, "unwell.txt"), filepath.Join(root, "well.txt")
-		same(t, c.name+", the well copy last", headline(ofPaths(t, unwell, well)), "failed "+c.want)
-		same(t, c.name+", the well copy first", headline(ofPaths(t, well, unwell)), "failed "+c.want)
+		expect.Same(t, c.name+", the well copy last", headline(ofPaths(t, unwell, well)), "failed "+c.want)
+		expect.Same(t, c.name+", the well copy first", headline(ofPaths(t, well, unwell)), "failed "+c.want)
 	}
 }
 
@@ -46,12 +47,12 @@ func TestLinesAboveADocumentAreRead(t *testing.T) {
 		"What the cluster said on Monday\n":                      "healthy",
 	} {
 		for _, document := range documents {
-			same(t, above+document, headline(ofText(t, above+document)), want)
+			expect.Same(t, above+document, headline(ofText(t, above+document)), want)
 		}
 	}
 	r := ofText(t, "A title\n\n"+operatorYAML("etcd", "True")+"---\nkind: [\n")
 	line := strings.Count(operatorYAML("etcd", "True"), "\n") + 4
-	contains(t, r.Unread[0].Reason, fmt.Sprint("at line ", line))
+	expect.Contains(t, r.Unread[0].Reason, fmt.Sprint("at line ", line))
 }
 
 func TestAReplyThatIsNotUnderstoodRulesOutHealth(t *testing.T) {
@@ -60,7 +61,7 @@ func TestAReplyThatIsNotUnderstoodRulesOutHealth(t *testing.T) {
 		`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Forbidden","code":403}`,
 		`{"kind":"Log","href":"/api/clusters_mgmt/v1/clusters/2lark/logs/install","content":"it went wrong\n"}`,
 	} {
-		same(t, reply, headline(ofText(t, nodeTable, reply)), "incomplete unreadable-file")
+		expect.Same(t, reply, headline(ofText(t, nodeTable, reply)), "incomplete unreadable-file")
 	}
 }
 
@@ -69,13 +70,14 @@ func TestTroubleInAFolderOfLooseFilesRulesOutHealth(t *testing.T) {
 		crashingRow, "cart-0   0/1   Pending   0   1h\n", "dns 4.19.3 False False True 2h\n", "Error from server (Forbidden): no\n",
 	} {
 		r := ofPaths(t, tree(t, map[string]string{"nodes.txt": nodeTable, "notes.txt": trouble}))
-		same(t, trouble, headline(r), "incomplete unreadable-file")
-		contains(t, r.Findings[0].String(), "unless the file itself is named")
+		expect.Same(t, trouble, headline(r), "incomplete unreadable-file")
+		expect.Contains(t, r.Findings[0].String(), "unless the file itself is named")
 
 		besideRun := tree(t, map[string]string{"rosebed.log": jobLog("job"), "tests.log": trouble})
-		same(t, "beside a run, "+trouble, ofPaths(t, besideRun).Verdict, facts.Healthy)
+		expect.Same(t, "beside a run, "+trouble, ofPaths(t, besideRun).Verdict, facts.Healthy)
 	}
-	same(t, "beside prose", headline(ofPaths(t, tree(t, map[string]string{"nodes.txt": nodeTable, "notes.txt": "Monday\n"}))), "healthy")
+	besideProse := tree(t, map[string]string{"nodes.txt": nodeTable, "notes.txt": "Monday\n"})
+	expect.Same(t, "beside prose", headline(ofPaths(t, besideProse)), "healthy")
 }
 
 func TestTroubleBesideAGoodConditionCounts(t *testing.T) {
@@ -89,6 +91,6 @@ func TestTroubleBesideAGoodConditionCounts(t *testing.T) {
 		`{"kind":"Cluster","id":"2lark","name":"lark","state":"ready","status":{` + limited + `}}`:            "failed limited-support",
 		`{"kind":"ClusterStatus","id":"2lark",` + limited + `}`:                                               "failed limited-support",
 	} {
-		same(t, reply, headline(ofText(t, nodeTable, reply)), want)
+		expect.Same(t, reply, headline(ofText(t, nodeTable, reply)), want)
 	}
 }

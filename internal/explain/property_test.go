@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/facts"
 	"github.com/rosebed/rosebed/internal/explain/readers"
 	"github.com/rosebed/rosebed/internal/fail"
@@ -45,17 +46,17 @@ func TestYAMLReadsAsItWasWritten(t *testing.T) {
 		}
 		for _, marshal := range []func(any) ([]byte, error){yaml.Marshal, goyaml.Marshal} {
 			list, err := marshal(map[string]any{"apiVersion": "v1", "items": items, "kind": "List"})
-			check(t, err)
+			expect.NoError(t, err)
 			if goyaml.Unmarshal(list, new(any)) != nil {
 				continue // The library cannot read all that it writes.
 			}
 			f, err := readers.Read(t.Context(), readers.Input{Files: inputs(string(list)).Files})
-			check(t, err)
+			expect.NoError(t, err)
 			var got []string
 			for _, e := range f.Events {
 				got = append(got, e.Message)
 			}
-			if same(t, "messages", got, want); len(f.Unread) > 0 || t.Failed() {
+			if expect.Same(t, "messages", got, want); len(f.Unread) > 0 || t.Failed() {
 				t.Fatalf("%v in:\n%s", f.Unread, list)
 			}
 		}
@@ -87,7 +88,7 @@ func seeds(t testing.TB, extension string) (all [][]byte) {
 		paths, _ := filepath.Glob(filepath.Join(dir, "*."+extension))
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
-			check(t, err)
+			expect.NoError(t, err)
 			all = append(all, data, []byte(collapse(string(data))))
 		}
 	}
@@ -108,7 +109,7 @@ func survive(t *testing.T, data []byte) {
 	if strings.ContainsRune(out, '\x1b') || hasNullList {
 		t.Fatalf("%q gives:\n%q", data, out)
 	}
-	check(t, r.WriteHTML(io.Discard))
+	expect.NoError(t, r.WriteHTML(io.Discard))
 }
 
 func TestMangledInputIsSurvived(t *testing.T) {

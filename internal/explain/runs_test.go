@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/report"
 )
 
@@ -72,13 +73,13 @@ func TestAJobIsJudgedAndBlamed(t *testing.T) {
 			"failed infrastructure operator-unhealthy",
 		},
 	} {
-		same(t, c.name, judgementOf(ofPaths(t, tree(t, c.files)).Runs[0]), c.want)
+		expect.Same(t, c.name, judgementOf(ofPaths(t, tree(t, c.files)).Runs[0]), c.want)
 	}
 }
 
 func TestALostClusterAndTheFailedCommandAreBothNamed(t *testing.T) {
 	r := ofText(t, jobLog("job", "lost: the cluster was deleted", "outcome: infrastructure: make exited with code 2"))
-	contains(t, onScreen(t, r, 100, false), "FAILED", "the cluster was deleted", "command failed", "the infrastructure")
+	expect.Contains(t, onScreen(t, r, 100, false), "FAILED", "the cluster was deleted", "command failed", "the infrastructure")
 }
 
 func TestEachRunKeepsItsVerdictAndCausesAreRanked(t *testing.T) {
@@ -105,15 +106,15 @@ func TestEachRunKeepsItsVerdictAndCausesAreRanked(t *testing.T) {
 		got, screen := map[string]string{}, onScreen(t, r, 100, false)
 		for _, run := range r.Runs {
 			got[run.Cluster] = judgementOf(run)
-			contains(t, screen, run.Cluster)
+			expect.Contains(t, screen, run.Cluster)
 		}
-		same(t, "runs", got, want)
-		same(t, "summary", r.Summary, "7 runs: 4 failed, 3 healthy")
+		expect.Same(t, "runs", got, want)
+		expect.Same(t, "summary", r.Summary, "7 runs: 4 failed, 3 healthy")
 		var causes []string
 		for _, c := range r.Causes {
 			causes = append(causes, fmt.Sprint(c.Code, " ", c.Runs))
 		}
-		same(t, "causes", causes, []string{"operator-unhealthy 3", "command-failed 1"})
+		expect.Same(t, "causes", causes, []string{"operator-unhealthy 3", "command-failed 1"})
 	}
 }
 
@@ -123,5 +124,5 @@ func TestTheCommandsFailureIsTracedPastTheOperatorToItsPod(t *testing.T) {
 		"rosebed.log": jobLog("job", "outcome: infrastructure: make failed"), "pods.txt": pods,
 		"clusteroperators.yaml": operatorYAML("dns", "False"),
 	}))
-	same(t, "cause", finding(t, r, "command-failed").CausedBy, "crash-loop")
+	expect.Same(t, "cause", finding(t, r, "command-failed").CausedBy, "crash-loop")
 }

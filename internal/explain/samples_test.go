@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/facts"
 	"github.com/rosebed/rosebed/internal/explain/report"
 	"github.com/rosebed/rosebed/internal/explain/rules"
@@ -31,10 +32,10 @@ func TestRecordedLogs(t *testing.T) {
 		r := ofPaths(t, testbed.Shared(t, "samples", "recorded", "provision-"+c.version+".txt"))
 		run := r.Runs[0]
 		exact, estimates, _ := strings.Cut(offsets(run), " ~")
-		same(t, c.version, fmt.Sprint(r.Verdict, len(r.Runs), " ", exact, run.OperatorTables, r.Operators.Total),
+		expect.Same(t, c.version, fmt.Sprint(r.Verdict, len(r.Runs), " ", exact, run.OperatorTables, r.Operators.Total),
 			fmt.Sprint(facts.Healthy, 1, " ", c.exact, c.tables, 21))
 		got := append(strings.Split(estimates, " ~"), fmt.Sprint(run.Total.Seconds))
-		same(t, "estimates", len(got), len(c.estimates)+1)
+		expect.Same(t, "estimates", len(got), len(c.estimates)+1)
 		for i, want := range append(c.estimates, c.end) {
 			if seconds, _ := strconv.ParseFloat(got[i], 64); math.Abs(seconds-want) > 10 {
 				t.Errorf("%s: estimated %v, want about %v", c.version, seconds, want)
@@ -43,19 +44,20 @@ func TestRecordedLogs(t *testing.T) {
 		if lost := run.PollingLoss; (lost == nil) != (c.lost == 0) || lost != nil && lost.Seconds != c.lost {
 			t.Errorf("%s: lost %+v, want %v", c.version, lost, c.lost)
 		}
-		if same(t, "longest wait", run.LongestWait.Name, "operator monitoring"); c.blips > 0 {
-			same(t, "failed calls", len(finding(t, r, "api-outage").Evidence), c.blips)
+		if expect.Same(t, "longest wait", run.LongestWait.Name, "operator monitoring"); c.blips > 0 {
+			expect.Same(t, "failed calls", len(finding(t, r, "api-outage").Evidence), c.blips)
 		}
 	}
 }
 
 func TestRecordedEvents(t *testing.T) {
 	r := ofPaths(t, testbed.Shared(t, "samples", "recorded", "events-kube-controller-manager.txt"))
-	same(t, "events", fmt.Sprint(r.Verdict, r.Events, r.Noise.Warnings), "healthy{205 17} 14")
-	same(t, "faults", []rules.Severity{r.Findings[1].Severity, r.Findings[2].Severity}, []rules.Severity{rules.Warning, rules.Info})
-	contains(t, r.Findings[0].String(), "Revision 3 of kube-controller-manager failed on master-1, since recovered", `"client-ca" not found`)
-	contains(t, r.Findings[1].Title, "master-2 was not ready at 10:36:44")
-	contains(t, r.Findings[2].Title, "revision 6 on all 3 nodes by 10:43:45")
+	expect.Same(t, "events", fmt.Sprint(r.Verdict, r.Events, r.Noise.Warnings), "healthy{205 17} 14")
+	expect.Same(t, "faults", []rules.Severity{r.Findings[1].Severity, r.Findings[2].Severity}, []rules.Severity{rules.Warning, rules.Info})
+	first := r.Findings[0].String()
+	expect.Contains(t, first, "Revision 3 of kube-controller-manager failed on master-1, since recovered", `"client-ca" not found`)
+	expect.Contains(t, r.Findings[1].Title, "master-2 was not ready at 10:36:44")
+	expect.Contains(t, r.Findings[2].Title, "revision 6 on all 3 nodes by 10:43:45")
 }
 
 // known words the report as the samples' index words its facts.
@@ -104,7 +106,7 @@ func TestPublicSamples(t *testing.T) {
 		"ocm-versions.json":                             "100 versions, 60 for hosted control planes\nthe default is 4.16.6",
 	}
 	index, err := os.ReadFile(testbed.Shared(t, "samples", "public", "SOURCES.tsv"))
-	check(t, err)
+	expect.NoError(t, err)
 	for _, row := range strings.Split(strings.TrimRight(string(index), "\n"), "\n")[1:] {
 		cells := strings.Split(row, "\t")
 		t.Run(cells[0], func(t *testing.T) {
@@ -112,13 +114,13 @@ func TestPublicSamples(t *testing.T) {
 			got := known(r)
 			for fact := range strings.SplitSeq(cells[5], "; ") {
 				if key, want, _ := strings.Cut(fact, "="); got[key] != "" || key == "version" || key == "state" {
-					same(t, key, got[key], want)
+					expect.Same(t, key, got[key], want)
 				}
 			}
 			if want, ok := first[cells[0]]; ok {
-				contains(t, r.Findings[0].String(), want)
+				expect.Contains(t, r.Findings[0].String(), want)
 			} else if cells[0] == "events-insights-compact.json" {
-				same(t, "the verdict on warnings alone", r.Verdict, facts.Incomplete)
+				expect.Same(t, "the verdict on warnings alone", r.Verdict, facts.Incomplete)
 			} else if top, found := r.Top(); found || r.Verdict != facts.Healthy {
 				t.Errorf("%s: %+v", r.Verdict, top)
 			}
@@ -129,7 +131,7 @@ func TestPublicSamples(t *testing.T) {
 // One namespace's events come without the operators' word that all is well.
 func TestNoNamespaceOfAHealthyInstallFails(t *testing.T) {
 	paths, _ := filepath.Glob(testbed.Shared(t, "samples", "public", "must-gather-aws-healthy", "*", "namespaces", "*", "core", "events.yaml"))
-	same(t, "files", len(paths), 56)
+	expect.Same(t, "files", len(paths), 56)
 	for _, path := range paths {
 		if r := ofPaths(t, path); r.Verdict != facts.Healthy {
 			t.Errorf("%s: %s", path, r.Findings[0])
@@ -139,7 +141,7 @@ func TestNoNamespaceOfAHealthyInstallFails(t *testing.T) {
 
 func TestSamplesShapedLikePublicReports(t *testing.T) {
 	index, err := os.ReadFile(testbed.Shared(t, "samples", "unexplained", "EXPECTED.tsv"))
-	check(t, err)
+	expect.NoError(t, err)
 	for _, row := range strings.Split(strings.TrimSpace(string(index)), "\n")[1:] {
 		cells := strings.Split(row, "\t")
 		name, verdict, words := cells[0], facts.Outcome(cells[1]), cells[2]

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/readers"
 	"github.com/rosebed/rosebed/internal/explain/rules"
 )
@@ -36,8 +37,8 @@ func TestALongLineReadsAsItsLinesDo(t *testing.T) {
 			t.Fatalf("%s: %d bytes are too few to be cut twice", name, len(line))
 		}
 		want := asJSON(t, ofText(t, lines))
-		same(t, name+", on one line", asJSON(t, ofText(t, line)) == want, true)
-		same(t, name+", ended by CR", asJSON(t, ofText(t, strings.ReplaceAll(lines, "\n", "\r"))) == want, true)
+		expect.Same(t, name+", on one line", asJSON(t, ofText(t, line)) == want, true)
+		expect.Same(t, name+", ended by CR", asJSON(t, ofText(t, strings.ReplaceAll(lines, "\n", "\r"))) == want, true)
 	}
 }
 
@@ -58,18 +59,18 @@ func TestRepeatsAreFoldedAndStillCounted(t *testing.T) {
 	standing := input.String()
 
 	f, err := readers.Read(t.Context(), readers.Input{Files: inputs(standing).Files})
-	check(t, err)
+	expect.NoError(t, err)
 	occurrences := 0
 	for _, e := range f.Events {
 		occurrences += int(e.Count)
 	}
-	same(t, "events, unpacked ones and occurrences", fmt.Sprint(len(f.Log), len(f.Events), occurrences), "100001 2 200002")
-	same(t, "the folded message", f.Events[0].Message, "secret of web-0 not found in try 99999")
-	same(t, "the first finding", rules.Apply(f, nil).Findings[0].Code, "mount-failed")
+	expect.Same(t, "events, unpacked ones and occurrences", fmt.Sprint(len(f.Log), len(f.Events), occurrences), "100001 2 200002")
+	expect.Same(t, "the folded message", f.Events[0].Message, "secret of web-0 not found in try 99999")
+	expect.Same(t, "the first finding", rules.Apply(f, nil).Findings[0].Code, "mount-failed")
 
 	// The step that shows the recovery stays packed until the warning asks for it.
 	r := ofText(t, standing+eventJSON(repeats+1, "Normal", "Started", "Started container web", start.Add(time.Second)))
-	same(t, "after a recovery", fmt.Sprint(r.Verdict, r.Events, r.Noise.Warnings), "healthy{100002 100001} 100001")
+	expect.Same(t, "after a recovery", fmt.Sprint(r.Verdict, r.Events, r.Noise.Warnings), "healthy{100002 100001} 100001")
 }
 
 func TestACrowdChangesNoFinding(t *testing.T) {
@@ -81,7 +82,7 @@ func TestACrowdChangesNoFinding(t *testing.T) {
 	}
 	rollout := fixture(t, "rollout.yaml")
 	f, err := readers.Read(t.Context(), readers.Input{Files: inputs(rollout, crowd.String()).Files})
-	check(t, err)
+	expect.NoError(t, err)
 	if len(f.Events) > 11 {
 		t.Errorf("%d events are unpacked, more than the rollout has", len(f.Events))
 	}
@@ -91,7 +92,7 @@ func TestACrowdChangesNoFinding(t *testing.T) {
 		}
 		return all
 	}
-	same(t, "findings", titles(rules.Apply(f, nil).Findings), titles(ofText(t, rollout).Findings))
+	expect.Same(t, "findings", titles(rules.Apply(f, nil).Findings), titles(ofText(t, rollout).Findings))
 }
 
 func TestAFindingCountsThePodsThatItDoesNotShow(t *testing.T) {
@@ -101,6 +102,6 @@ func TestAFindingCountsThePodsThatItDoesNotShow(t *testing.T) {
 		fmt.Fprintf(&table, "1m   Warning   FailedMount   pod/web-%d   secret not found\n", i)
 	}
 	f := finding(t, ofText(t, table.String()), "mount-failed")
-	same(t, "title", f.Title, "A volume of web-0 cannot be mounted (and 99 more like it)")
-	same(t, "evidence", len(f.Evidence), 25)
+	expect.Same(t, "title", f.Title, "A volume of web-0 cannot be mounted (and 99 more like it)")
+	expect.Same(t, "evidence", len(f.Evidence), 25)
 }

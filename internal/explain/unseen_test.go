@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rosebed/rosebed/internal/explain"
+	"github.com/rosebed/rosebed/internal/explain/expect"
 	"github.com/rosebed/rosebed/internal/explain/facts"
 )
 
@@ -48,7 +49,7 @@ var brokenFragments = []string{
 func TestAFragmentBelowAnObjectRulesOutHealth(t *testing.T) {
 	t.Parallel()
 	for ending, object := range wholeObjects {
-		same(t, "alone, an object that ends with "+ending, headline(ofText(t, object)), "healthy")
+		expect.Same(t, "alone, an object that ends with "+ending, headline(ofText(t, object)), "healthy")
 		for _, fragment := range brokenFragments {
 			for indent := range 9 {
 				input := object + eachLine(strings.Repeat(" ", indent)+"%s")(fragment)
@@ -59,8 +60,8 @@ func TestAFragmentBelowAnObjectRulesOutHealth(t *testing.T) {
 		}
 	}
 	r := ofText(t, wholeObjects["a list of no use"]+eachLine("    %s")(brokenFragments[5]))
-	same(t, "a fragment that shows its state", headline(r), "failed image-pull")
-	same(t, "its line", r.Unread[0].Line, 13)
+	expect.Same(t, "a fragment that shows its state", headline(r), "failed image-pull")
+	expect.Same(t, "its line", r.Unread[0].Line, 13)
 }
 
 func TestAnObjectsOwnLastLinesAreNoFragment(t *testing.T) {
@@ -71,7 +72,7 @@ func TestAnObjectsOwnLastLinesAreNoFragment(t *testing.T) {
 		"  summary: a sentence that is so long that kubectl folds it at the eightieth column\n    of its line\n",
 		"  degradedMachineCount: 0\n  unavailableMachineCount: 0\n# The end.\n",
 	} {
-		same(t, end, headline(ofText(t, wellOperator+end)), "healthy")
+		expect.Same(t, end, headline(ofText(t, wellOperator+end)), "healthy")
 	}
 }
 
@@ -104,23 +105,23 @@ func TestAWellClusterDoesNotHideTheOneAboveIt(t *testing.T) {
 			"Switched to context \"west\".\n" + get, "$ ssh west\n" + get, "$ source west.env\n" + get, "$ cp west ~/.kube/config\n" + get,
 			"$ oc --context west get it\n", "$ oc get it --server=https://api.west.example:6443\n",
 		} {
-			same(t, form+", then "+next, ofText(t, "$ export KUBECONFIG=east\n"+get+broken+next+well).Verdict, facts.Failed)
-			same(t, "with no first command, "+form+", then "+next, ofText(t, broken+next+well).Verdict, facts.Failed)
+			expect.Same(t, form+", then "+next, ofText(t, "$ export KUBECONFIG=east\n"+get+broken+next+well).Verdict, facts.Failed)
+			expect.Same(t, "with no first command, "+form+", then "+next, ofText(t, broken+next+well).Verdict, facts.Failed)
 		}
 		const east, west = "$ export KUBECONFIG=east\n" + get, "$ export KUBECONFIG=west\n" + get
-		same(t, form+" of two well clusters", headline(ofText(t, east+well+west+well)), "healthy")
-		same(t, form+" of a cluster that was mended", headline(ofText(t, east+broken+west+well+east+well)), "healthy")
+		expect.Same(t, form+" of two well clusters", headline(ofText(t, east+well+west+well)), "healthy")
+		expect.Same(t, form+" of a cluster that was mended", headline(ofText(t, east+broken+west+well+east+well)), "healthy")
 		const byVariable = "$ export KUBECONFIG=$PWD/kubeconfig\n" + get
-		same(t, form+" by a variable", ofText(t, byVariable+broken+byVariable+well).Verdict, facts.Failed)
+		expect.Same(t, form+" by a variable", ofText(t, byVariable+broken+byVariable+well).Verdict, facts.Failed)
 	}
 	version := func(uid, failing, since string) string {
 		return `{"kind":"ClusterVersion","metadata":{"name":"version","uid":"` + uid + `"},"status":{"conditions":[` +
 			`{"type":"Available","status":"True"},{"type":"Failing","status":"` + failing + `","lastTransitionTime":"` + since + `T09:00:00Z"}]}}`
 	}
 	versions := version("a", "True", "2026-03-02") + version("b", "False", "2026-03-09")
-	same(t, "no switch, but another uid", ofText(t, versions).Verdict, facts.Failed)
+	expect.Same(t, "no switch, but another uid", ofText(t, versions).Verdict, facts.Failed)
 	pods := states["pods"]
-	same(t, "another project", headline(ofText(t, get+pods[0]+"$ oc project other\n"+get+pods[1])), "failed crash-loop")
+	expect.Same(t, "another project", headline(ofText(t, get+pods[0]+"$ oc project other\n"+get+pods[1])), "failed crash-loop")
 }
 
 func TestWhatGatherCouldNotCollectRulesOutHealth(t *testing.T) {
@@ -145,13 +146,13 @@ func TestWhatGatherCouldNotCollectRulesOutHealth(t *testing.T) {
 			"timestamp":   "2026-03-02 09:00:00 +0000 UTC\n",
 		})
 		r := ofPaths(t, root)
-		same(t, what, headline(r), want)
+		expect.Same(t, what, headline(r), want)
 		if want == incomplete {
-			same(t, "what is listed", r.Unread, []facts.Unread{{
+			expect.Same(t, "what is listed", r.Unread, []facts.Unread{{
 				File: filepath.Join(root, "gather.json"), Lines: 1, Reason: "gather could not collect " + what + ": out of time",
 			}})
 		}
 	}
 	damaged := tree(t, map[string]string{"nodes.txt": nodeTable, "gather.json": `{"format": 1, "missing": [{"wh`})
-	same(t, "a damaged list", headline(ofPaths(t, damaged)), incomplete)
+	expect.Same(t, "a damaged list", headline(ofPaths(t, damaged)), incomplete)
 }
