@@ -103,6 +103,8 @@ func TestAWellClusterDoesNotHideTheOneAboveIt(t *testing.T) {
 			"[me@host ~]$ export KUBECONFIG=west\n" + get, `PS C:\> $env:KUBECONFIG = "west"` + "\n" + get, "$ KUBECONFIG=west oc get it\n",
 			"$ oc login https://api.west.example:6443\n" + get, "$ kubectl config use-context west\n" + get, "$ kubectx west\n" + get,
 			"Switched to context \"west\".\n" + get, "$ ssh west\n" + get, "$ source west.env\n" + get, "$ cp west ~/.kube/config\n" + get,
+			"$ set -x KUBECONFIG west\n" + get, "$ cd west && export A=1 KUBECONFIG=$(ls -t | head -1)\n" + get, "$ oc login\n" + get,
+			"$ export KUBECONFIG=west; oc get it\n", "$ A=1 KUBECONFIG=west oc get it\n", "$ KUBECONFIG=west ./show.sh\n",
 			"$ oc --context west get it\n", "$ oc get it --server=https://api.west.example:6443\n",
 		} {
 			expect.Same(t, form+", then "+next, ofText(t, "$ export KUBECONFIG=east\n"+get+broken+next+well).Verdict, facts.Failed)
@@ -111,6 +113,8 @@ func TestAWellClusterDoesNotHideTheOneAboveIt(t *testing.T) {
 		const east, west = "$ export KUBECONFIG=east\n" + get, "$ export KUBECONFIG=west\n" + get
 		expect.Same(t, form+" of two well clusters", headline(ofText(t, east+well+west+well)), "healthy")
 		expect.Same(t, form+" of a cluster that was mended", headline(ofText(t, east+broken+west+well+east+well)), "healthy")
+		const once = "$ KUBECONFIG=west ./show.sh\n"
+		expect.Same(t, form+" by a variable of one command", ofText(t, once+broken+get+well).Verdict, facts.Failed)
 		const byVariable = "$ export KUBECONFIG=$PWD/kubeconfig\n" + get
 		expect.Same(t, form+" by a variable", ofText(t, byVariable+broken+byVariable+well).Verdict, facts.Failed)
 	}
@@ -120,6 +124,8 @@ func TestAWellClusterDoesNotHideTheOneAboveIt(t *testing.T) {
 	}
 	versions := version("a", "True", "2026-03-02") + version("b", "False", "2026-03-09")
 	expect.Same(t, "no switch, but another uid", ofText(t, versions).Verdict, facts.Failed)
+	script := "Name: a\nKind: Database\nSpec:\n  Script:\n    export KUBECONFIG=/etc/config\nStatus:\n  Phase: Failed\n"
+	expect.Contains(t, ofText(t, script).Findings[0].Title, "Database a")
 	pods := states["pods"]
 	expect.Same(t, "another project", headline(ofText(t, get+pods[0]+"$ oc project other\n"+get+pods[1])), "failed crash-loop")
 }

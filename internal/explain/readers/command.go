@@ -23,16 +23,16 @@ func (c command) printsState() bool {
 	return strings.Contains(c.text, ".status") || !hasAny(c.text, []string{" -o", "--output", "--template"})
 }
 
-// prompt is what a shell, its trace or Markdown may put before a command.
-const prompt = `^(?:\S{0,60}(?: \S{1,60}){0,3}? ?[$#%>❯➜]+ +|\++ |[` + "`" + `*]*)`
+// shellPrompt is what a shell, or its trace, puts before a command.
+const shellPrompt = `\S{0,60}(?: \S{1,60}){0,3}? ?[$#%>❯➜]+ +|\++ `
 
-var commandLine = pattern(prompt + `(?:sudo |watch |env )?(?:KUBECONFIG=(\S+) )?(?:\S*/)?` +
+var commandLine = pattern(`^(?:` + shellPrompt + "|[`*]*)" + `(?:sudo |watch |env )?(?:\w+=\S* )*(?:\S*/)?` +
 	`(oc|kubectl|k|omc|omg|rosa|ocm|terraform|openshift-install|hcp|hypershift) +(-.*|[a-z]+\b.*)$`)
 
 // commandWords spare most lines the expressions for a command and for a switch of clusters.
 var commandWords = listOf(
 	"oc ", "kubectl ", " k ", "omc ", "omg ", "rosa ", "ocm ", "terraform ", "openshift-install ", "hcp ", "hypershift ",
-	"KUBECONFIG", "kubectx ", "ssh ", "source ", " . ", ".kube/config", "Switched to context", "Logged into",
+	"KUBECONFIG", "kubectx ", " ssh ", " source ", " . ", ".kube/config", "Switched to context", "Logged into",
 )
 
 func mayBeCommand(line string) bool {
@@ -58,29 +58,33 @@ var clusterFlags = []string{"--kubeconfig", "--context", "--cluster", "--server"
 
 // readCommand reports whether the line is a command that asks a cluster, or one that chooses it.
 func (t *textReader) readCommand(line string) bool {
-	if !mayBeCommand(line) {
+	body := strings.TrimSpace(line)
+	if !mayBeCommand(body) {
 		return false
 	}
-	asks, switches := isCommand(line), isSwitch(line)
+	// A described pod may hold a script, which nobody has typed.
+	isInOutline := t.outline != nil && indentOf(line) > t.outline.margin
+	asks, switches := isCommand(body), !isInOutline && isSwitch(body)
 	if !asks && !switches {
 		return false
 	}
 	t.endOutput()
 	t.endOperatorTable(false)
 	t.command, t.commandLine = command{}, t.lineNumber
-	if switches {
-		t.readSwitch(line)
-	}
 	if asks {
-		t.command = parseCommand(line)
+		t.command = parseCommand(body)
 		if m := projectCommand().FindStringSubmatch(t.command.text); m != nil {
 			t.project = m[1]
 		}
 		t.command.namespace = cmp.Or(t.command.namespace, t.project)
-		next := t.source.target
-		next.flags = t.command.clusterFlags
-		t.turnTo(next)
 	}
+	next := t.source.target
+	next.flags = ""
+	if switches {
+		next = t.afterSwitch(body, next)
+	}
+	next.flags += t.choice(t.command.clusterFlags)
+	t.turnTo(next)
 	return true
 }
 
@@ -88,7 +92,7 @@ var projectCommand = pattern(`^(?:project |new-project |config set-context .*--n
 
 func parseCommand(line string) command {
 	m := commandLine().FindStringSubmatch(line)
-	c := command{clusterFlags: strings.Clone(m[1]), program: strings.Clone(m[2]), text: strings.Clone(m[3])}
+	c := command{program: strings.Clone(m[1]), text: strings.Clone(m[2])}
 	first, _, _ := strings.Cut(c.text, "|")
 	var arguments []string
 	for words := strings.Fields(strings.Trim(first, "`* ")); len(words) > 0; words = words[1:] {

@@ -104,7 +104,7 @@ func (t *textReader) readOutput(line string) bool {
 		return !isOwnEntry(body)
 	case t.inTask():
 		return false
-	case t.readCommand(body):
+	case t.readCommand(line):
 		return true
 	case t.startTable(line):
 		t.endOutline()

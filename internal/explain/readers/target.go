@@ -16,33 +16,57 @@ type target struct {
 	kubeconfig, context, flags string
 }
 
-// switchLine matches a line that chooses a cluster. It has a group for shell, for kubeconfig and for context.
-var switchLine = pattern(prompt + `(?:` +
-	`((?:ssh|source|\.) \S*[^\s:](?: .*)?|(?:cp|mv|ln|scp) .*\.kube/config)|` +
-	`((?:export |set |setenv |\$env:)?KUBECONFIG ?[= ] ?(?:"[^"]*"|'[^']*'|\S*)(?: *(?:;|&&|#).*)?|unset KUBECONFIG)|` +
-	`((?:(?:oc|kubectl|k) (?:login|config use(?:-context)?|ctx)|kubectx|om[cg] use|ocm backplane login) .*|` +
-	`Switched to context .*|Logged into "http.*))$`)
+var (
+	// typedLine gives what follows a prompt, or a whole line that starts as only a command, or its report of a switch, does.
+	typedLine = pattern(`^(?:` + shellPrompt + `|\$)(.*)|^[` + "`" + `*]*((?:export|unset|set|setenv|oc|kubectl|kubectx|ocm|om[cg]) .*|` +
+		`KUBECONFIG=.*|Switched to context .*|Logged into "http.*)`)
+	// Each of these finds, in a typed line, the words that choose one field of a target.
+	setsShell      = pattern(`(?:^|[;&] *)(?:(?:ssh|source|\.) .*|(?:cp|mv|ln|scp) .*\.kube/config)`)
+	setsKubeconfig = pattern(`\bKUBECONFIG ?=[^;&]*|\b(?:unset|set|setenv) .*KUBECONFIG[^;&]*`)
+	setsContext    = pattern(`\b(?:oc|kubectl|k|ocm backplane|om[cg]) (?:\S+ )*?(?:login|use|use-context|ctx)(?: .*|$)|\bkubectx .*|` +
+		`^Switched to context .*|^Logged into .*`)
+	// setsFlags finds a variable that holds only for the command behind it.
+	setsFlags = pattern(`^(?:sudo |env )?(?:\w+=\S* +)*KUBECONFIG=(\S*[^\s;]) +[^\s;&#]`)
+)
 
-func isSwitch(line string) bool { return mayBeCommand(line) && switchLine().MatchString(line) }
+// typed is the command that a line shows, if it shows one.
+func typed(line string) string {
+	if m := typedLine().FindStringSubmatch(line); m != nil {
+		return m[1] + m[2]
+	}
+	return ""
+}
 
-// readSwitch follows a line for which isSwitch holds.
-func (t *textReader) readSwitch(line string) {
-	m, next := switchLine().FindStringSubmatch(line), t.source.target
-	next.flags = ""
-	switch shell, kubeconfig, context := m[1], m[2], m[3]; {
-	case shell != "":
+func isSwitch(line string) bool {
+	if !mayBeCommand(line) {
+		return false
+	}
+	words := typed(line)
+	return setsShell().MatchString(words) || setsKubeconfig().MatchString(words) || setsContext().MatchString(words)
+}
+
+// afterSwitch is the target of the output below a line for which isSwitch holds.
+func (t *textReader) afterSwitch(line string, next target) target {
+	words := typed(line)
+	if m := setsFlags().FindStringSubmatch(words); m != nil {
+		next.flags = t.choice(m[1])
+		return next
+	}
+	if shell := setsShell().FindString(words); shell != "" {
 		next = target{shell: t.choice(shell)}
-	case kubeconfig != "":
+	}
+	if kubeconfig := setsKubeconfig().FindString(words); kubeconfig != "" {
 		next.kubeconfig, next.context = t.choice(kubeconfig), ""
-	default:
+	}
+	if context := setsContext().FindString(words); context != "" {
 		next.context = t.choice(context)
 	}
-	t.turnTo(next)
+	return next
 }
 
 // choice is what the words of a switch stand for. With a variable in them, they may mean another cluster each time.
 func (t *textReader) choice(words string) string {
-	if strings.Contains(strings.TrimPrefix(words, "$env:"), "$") {
+	if strings.Contains(words, "$") {
 		return "line " + strconv.Itoa(t.lineNumber)
 	}
 	return strings.Clone(words)
