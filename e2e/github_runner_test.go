@@ -19,7 +19,7 @@ import (
 type githubJob struct {
 	// Machine has the job's variables. A test changes them as a step between would.
 	*testbed.Machine
-	t *testing.T
+	t testing.TB
 	// source is where the runner has put the action's repository.
 	source string
 	// status is that of the job so far.
@@ -38,7 +38,7 @@ type githubJob struct {
 }
 
 // newGithubJob takes the step's inputs as NAME=VALUE.
-func newGithubJob(t *testing.T, m *testbed.Machine, inputs ...string) *githubJob {
+func newGithubJob(t testing.TB, m *testbed.Machine, inputs ...string) *githubJob {
 	j := &githubJob{t: t, source: testbed.Root(), status: "success", inputs: map[string]string{}, temp: t.TempDir()}
 	if err := yaml.Unmarshal([]byte(slurp(t, filepath.Join(j.source, "action.yml"))), &j.action); err != nil {
 		t.Fatal(err)

@@ -4,13 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -98,49 +95,4 @@ func hubRaiseQuotas(h *hubWorld) {
 		h.box.AWS.SetQuota(quota, 100000)
 	}
 	h.box.OCM.SetClusterQuota(100000)
-}
-
-// BenchmarkHubClaim fills five pools with 200 clusters, then times 100 claims one
-// after another, from the start of `up` to its exit. The controller that serves
-// them runs at its default pace, and starts a replacement for each.
-func BenchmarkHubClaim(b *testing.B) {
-	const pools, each, claims = 5, 40, 100
-	h := newHubWorld(b, sandbox.Options{})
-	hubRaiseQuotas(h)
-	job := hubJob(b, h.user("team", "rosebed-claimant"))
-	peak := make(chan float64)
-	start := func(poll string) *testbed.Process {
-		p := h.controller("ROSEBED_POLL="+poll, "ROSEBED_TIMEOUT=75m", "ROSEBED_INSTALL_TIMEOUT=30m", "ROSEBED_HEALTH_TIMEOUT=25m")
-		go func() { peak <- p.PeakMiB() }()
-		return p.Await("serving")
-	}
-	// The default pace keeps to IAM's real rate limits, at which the roles take many minutes.
-	filler := start("500ms")
-	for i := range pools {
-		// A subnet has room for the tags of 48 clusters.
-		const spec = "{size: %d, maxSize: %d, maxConcurrent: 4, namespaces: [{name: team}], cluster: {subnets: [%s]}}"
-		h.cp.Apply(b, hubPool(fmt.Sprint("ci", i), fmt.Sprintf(spec, each, each+5, strings.Join(h.box.AWS.AddVPC(), ", "))))
-	}
-	for n := range pools {
-		h.awaitWarm((n + 1) * each)
-	}
-	filler.Signal(syscall.SIGTERM)
-	filling := <-peak
-	controller := start("5s")
-
-	var took []float64
-	for b.Loop() {
-		for i := range claims {
-			name, began := fmt.Sprint("job-", len(took)), time.Now()
-			job.OK("up", name, "--pool", fmt.Sprint("pools/ci", i%pools))
-			took = append(took, time.Since(began).Seconds())
-			job.OK("down", name)
-		}
-	}
-	slices.Sort(took)
-	b.ReportMetric(took[len(took)/2], "median-s")
-	b.ReportMetric(took[len(took)*99/100-1], "p99-s")
-	controller.Signal(syscall.SIGTERM)
-	b.ReportMetric(<-peak, "serving-MiB")
-	b.ReportMetric(filling, "filling-MiB")
 }

@@ -112,15 +112,16 @@ func hubPool(name, spec string) string {
 
 // awaitWarm waits until the pools hold n warm clusters between them.
 func (h *hubWorld) awaitWarm(n int) {
-	testbed.Eventually(h.t, fmt.Sprint(n, " warm clusters"), func() bool {
-		var pools v1alpha1.ClusterPoolList
-		waitMust(h.t, h.cp.Client.List(context.Background(), &pools))
-		warm := 0
-		for _, p := range pools.Items {
-			warm += p.Status.Warm
-		}
-		return warm >= n
-	})
+	testbed.Eventually(h.t, fmt.Sprint(n, " warm clusters"), func() bool { return warmOnHub(h.t, h.cp) >= n })
+}
+
+func warmOnHub(t testing.TB, cp *controlplane.ControlPlane) (warm int) {
+	var pools v1alpha1.ClusterPoolList
+	waitMust(t, cp.Client.List(t.Context(), &pools))
+	for _, p := range pools.Items {
+		warm += p.Status.Warm
+	}
+	return warm
 }
 
 // wantNothingLeft waits until no pool, claim, record or Secret is left.

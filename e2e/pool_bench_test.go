@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -35,57 +33,56 @@ func poolTrace(days, perDay int) string {
 	return trace.String()
 }
 
-// organisation is 30 pools that keep 200 clusters between them, on a large account.
-const organisationPools, organisationSpares, organisationMaxSize = 30, 200, 12
+// An organisation is pools that keep spares between them, on a large account.
+type organisation struct{ pools, spares int }
 
-// newOrganisation returns once the pools are full.
-func newOrganisation(b *testing.B) (poolWorld, *testbed.Process) {
-	w := poolWorld{world: newWorld(b, sandbox.Options{Scenario: "quick", Speed: 100, Account: sandbox.AccountLarge})}
+var smallOrganisation, largeOrganisation = organisation{pools: 3, spares: 20}, organisation{pools: 30, spares: 200}
+
+const organisationMaxSize = 12
+
+// account is one whose installs take under a second.
+func (organisation) account(b *testing.B, latency time.Duration) world {
+	w := newWorld(b, sandbox.Options{Scenario: "quick", Speed: 100, Account: sandbox.AccountLarge, Latency: latency})
 	// The sandbox's timeouts are for one install at a time.
 	w.Machine = w.With("ROSEBED_TIMEOUT=75m", "ROSEBED_INSTALL_TIMEOUT=45m", "ROSEBED_HEALTH_TIMEOUT=25m", "ROSEBED_DOWN_TIMEOUT=45m",
 		"ROSEBED_POLL=500ms", "ROSEBED_TIME_SCALE=20")
-	w.job = testbed.NewMachine(b, "HOME="+w.Home)
-	var manifest string
-	for i := range organisationPools {
-		size := (organisationSpares + i) / organisationPools
-		manifest += namedPool(fmt.Sprint("team-", i), fmt.Sprintf("size: %d, maxSize: %d, maxConcurrent: 1", size, organisationMaxSize))
+	return w
+}
+
+// pool names the pool that the nth job asks.
+func (o organisation) pool(n int) string { return fmt.Sprint("team-", n%o.pools) }
+
+// manifest has each pool as format writes it, given its name and its sizes.
+func (o organisation) manifest(format func(name, spec string) string) (manifest string) {
+	for i := range o.pools {
+		manifest += format(o.pool(i), fmt.Sprintf("size: %d, maxSize: %d, maxConcurrent: 1", (o.spares+i)/o.pools, organisationMaxSize))
 	}
-	w.job.OK("pool", "apply", "-f", w.Write("pools.yaml", manifest))
-	server, store := w.serve(), local.Open(w.storeDir())
-	for n := 10; n <= organisationSpares; n += 10 {
+	return manifest
+}
+
+// awaitFull returns once the pools have all their spares. It gives up only on pools that stop filling.
+func (o organisation) awaitFull(b *testing.B, warm func() int) {
+	for have := warm(); have < o.spares; have = warm() {
 		testbed.Eventually(b, "more warm clusters", func() bool {
 			time.Sleep(time.Second)
-			snapshot, err := store.Load(b.Context())
-			return err == nil && pool.Count(nil, snapshot.Clusters).Warm >= n
+			return warm() > have
 		})
 	}
+}
+
+// onOneMachine returns the pools, full, and their server.
+func (o organisation) onOneMachine(b *testing.B, account world) (poolWorld, *testbed.Process) {
+	w := poolWorld{world: account, job: testbed.NewMachine(b, "HOME="+account.Home)}
+	w.job.OK("pool", "apply", "-f", w.Write("pools.yaml", o.manifest(namedPool)))
+	server := w.serve()
+	o.awaitFull(b, w.countWarm)
 	return w, server
 }
 
-// BenchmarkPoolClaim times `up --pool`, from the process's start to a kubeconfig that has just
-// passed a health check. Each claim is kept, so that the store never holds fewer than 200 clusters.
-func BenchmarkPoolClaim(b *testing.B) {
-	const claims = 100
-	for b.Loop() {
-		w, server := newOrganisation(b)
-		var took []time.Duration
-		var cpu time.Duration
-		for i := range claims {
-			start, kubeconfig := time.Now(), fmt.Sprint("kubeconfig-", i)
-			result := w.job.OK("up", fmt.Sprint("job-", i), "--pool", fmt.Sprint("team-", i%organisationPools), "--kubeconfig", kubeconfig)
-			took = append(took, time.Since(start))
-			cpu += result.Cmd.ProcessState.UserTime() + result.Cmd.ProcessState.SystemTime()
-			w.wantHealthy(w.job.Path(kubeconfig))
-		}
-		slices.Sort(took)
-		b.ReportMetric(took[claims/2].Seconds(), "s-median")
-		b.ReportMetric(took[claims*99/100-1].Seconds(), "s-p99")
-		b.ReportMetric(cpu.Seconds()/claims, "cpu-s/claim")
-		start := time.Now()
-		w.job.OK("pool", "status")
-		b.ReportMetric(time.Since(start).Seconds(), "s-status")
-		b.ReportMetric(server.Signal(syscall.SIGTERM).PeakMiB(), "server-peak-MiB")
-	}
+func (w poolWorld) countWarm() int {
+	snapshot, err := local.Open(w.storeDir()).Load(w.t.Context())
+	waitMust(w.t, err)
+	return pool.Count(nil, snapshot.Clusters).Warm
 }
 
 // BenchmarkPoolOrganisation makes 500 claims at once, while the server is killed again and again. The claimants
@@ -93,14 +90,15 @@ func BenchmarkPoolClaim(b *testing.B) {
 func BenchmarkPoolOrganisation(b *testing.B) {
 	const claims, killEvery = 500, 25
 	for b.Loop() {
-		w, server := newOrganisation(b)
+		o := largeOrganisation
+		w, server := o.onOneMachine(b, o.account(b, 0))
 		got, store := make(chan string), local.Open(w.storeDir())
 		direct := &claim.Direct{Store: store, API: pool.Kubernetes{}, Served: func() bool { return true }}
 		client := &claim.Client{Store: store, Retry: retry.Default, Direct: direct}
 		for i := range claims {
 			go func() {
-				request := claim.Request{Pool: pool.Key{Name: fmt.Sprint("team-", i%organisationPools)}}
-				request.Priority = []v1alpha1.Priority{"", "high", "", "low"}[i/organisationPools%4]
+				request := claim.Request{Pool: pool.Key{Name: o.pool(i)}}
+				request.Priority = []v1alpha1.Priority{"", "high", "", "low"}[i/o.pools%4]
 				id, err := claimOnce(b.Context(), client, fmt.Sprint("job-", i), request)
 				if err != nil {
 					b.Errorf("job %d: %v", i, err)
@@ -120,11 +118,11 @@ func BenchmarkPoolOrganisation(b *testing.B) {
 			b.Errorf("%d claims got %d clusters", claims, len(holders))
 		}
 		// The pools drain side by side, and are then awaited.
-		for i := range organisationPools {
-			waitMust(b, store.DeletePool(b.Context(), pool.Key{Name: fmt.Sprint("team-", i)}))
+		for i := range o.pools {
+			waitMust(b, store.DeletePool(b.Context(), pool.Key{Name: o.pool(i)}))
 		}
-		for i := range organisationPools {
-			w.OK("pool", "delete", fmt.Sprint("team-", i))
+		for i := range o.pools {
+			w.OK("pool", "delete", o.pool(i))
 		}
 		w.wantEmptyAfterKills()
 		history, err := store.History(b.Context(), time.Time{})

@@ -21,10 +21,25 @@ type tektonHub struct {
 	account world
 }
 
+func (k *konflux) newHub(account world) tektonHub {
+	waitMust(account.t, v1alpha1.AddToScheme(k.Client.Scheme()))
+	k.Apply(account.t, slurp(account.t, shipped("hub", "user-rbac.yaml"))+"\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: pools}}")
+	return tektonHub{k, account}
+}
+
+// newClaimant is a tenant whose pipeline claims from a pool of the hub.
+func (h tektonHub) newClaimant(t testing.TB, poolName string) *tenant {
+	n := h.newTenant(t, "from-pool.yaml", tekton.Extras{})
+	testbed.Eventually(t, "the tenant to be given claim rights to grant", func() bool {
+		return n.kubectl(n.kubeconfig, "apply", "--validate=false", "-f", shipped("tekton", "rbac-pool.yaml")).Code == 0
+	})
+	n.edit("pools/ci", "pools/"+poolName)
+	n.pipeline = regexp.MustCompile(`taskRef: \{name: (.*)\}`).ReplaceAllString(n.pipeline, "taskRef: "+h.gitRef("${1}"))
+	return n
+}
+
 func (k *konflux) testPools(t *testing.T) {
-	h := tektonHub{k, quickWorld(t)}
-	waitMust(t, v1alpha1.AddToScheme(k.Client.Scheme()))
-	k.Apply(t, slurp(t, shipped("hub", "user-rbac.yaml"))+"\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: pools}}")
+	h := k.newHub(quickWorld(t))
 	// A cluster's name begins with that of its pool, which says how its install ends.
 	h.account.Start("pool", "serve", "--hub", k.Kubeconfig, "--listen", "127.0.0.1:0",
 		"--warm-up-command", `case $ROSEBED_CLUSTER_NAME in stu*) exec sleep 600;; bro*) exit 1;; esac`)
@@ -46,18 +61,13 @@ func (k *konflux) gitRef(task string) string {
 
 // site has a pool of its own, without spares, so that it has clusters only while claims need them.
 func (h tektonHub) site(t *testing.T, i install) site {
-	n := h.newTenant(t, "from-pool.yaml", tekton.Extras{})
 	// A cluster's name has room for six characters of its pool's.
 	name := fmt.Sprint(i[:3], h.count.Add(1))
+	n := h.newClaimant(t, name)
 	h.Apply(t, hubPool(name, "{size: 0, namespaces: [{name: "+n.namespace+"}]}"))
-	testbed.Eventually(t, "the tenant to be given claim rights to grant", func() bool {
-		return n.kubectl(n.kubeconfig, "apply", "--validate=false", "-f", shipped("tekton", "rbac-pool.yaml")).Code == 0
-	})
-	n.edit("pools/ci", "pools/"+name)
 	n.edit("        - {name: keep-on-failure, value", `        - {name: oci-container, value: $(params.oci-container)}
         - {name: oci-credentials-secret, value: registry-login}
         - {name: keep-on-failure, value`)
-	n.pipeline = regexp.MustCompile(`taskRef: \{name: (.*)\}`).ReplaceAllString(n.pipeline, "taskRef: "+h.gitRef("${1}"))
 	if i == brokenInstall {
 		n.giveProvision("{name: extra-args, value: [--timeout=15s]}")
 	}

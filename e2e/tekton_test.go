@@ -25,7 +25,11 @@ type onDemand struct {
 }
 
 func (k *konflux) newOnDemand(t *testing.T, example, scenario string) onDemand {
-	w := newWorld(t, sandbox.Options{Scenario: scenario})
+	return k.onDemandIn(newWorld(t, sandbox.Options{Scenario: scenario}), example)
+}
+
+// onDemandIn gives the pods env too, which beats the variables here.
+func (k *konflux) onDemandIn(w world, example string, env ...string) onDemand {
 	// Credentials, the region and the subnets must come from the Secret alone.
 	ca := w.box.Getenv("SANDBOX_CLUSTER_CA")
 	extras := tekton.Extras{
@@ -35,7 +39,8 @@ func (k *konflux) newOnDemand(t *testing.T, example, scenario string) onDemand {
 	for _, key := range []string{"OCM_URL", "OCM_TOKEN_URL", "AWS_ENDPOINT_URL"} {
 		extras.Env = append(extras.Env, key+"="+w.box.Getenv(key))
 	}
-	return onDemand{k.newTenant(t, example, extras), w}
+	extras.Env = append(extras.Env, env...)
+	return onDemand{k.newTenant(w.t, example, extras), w}
 }
 
 // withCredentials creates the Secret of the examples. It names an OIDC config, which may be empty.

@@ -59,7 +59,7 @@ func shipped(elem ...string) string {
 	return filepath.Join(append([]string{testbed.Root(), "deploy"}, elem...)...)
 }
 
-func newKonflux(t *testing.T) *konflux {
+func newKonflux(t testing.TB) *konflux {
 	k := &konflux{Cluster: tekton.Start(t, shipped("hub", "crds"))}
 	k.Apply(t, konfluxRoles)
 	k.tasksURL, k.tasksCommit = tekton.ServeRepository(t, "deploy/tekton/tasks")
@@ -69,7 +69,7 @@ func newKonflux(t *testing.T) *konflux {
 // tenant is a namespace, in which the test has a tenant admin's rights alone.
 type tenant struct {
 	*konflux
-	t         *testing.T
+	t         testing.TB
 	namespace string
 	// kubeconfig and client are the tenant admin's.
 	kubeconfig string
@@ -86,7 +86,7 @@ type tenant struct {
 }
 
 // newTenant's pods get variables, and see folders of this machine.
-func (k *konflux) newTenant(t *testing.T, example string, extras tekton.Extras) *tenant {
+func (k *konflux) newTenant(t testing.TB, example string, extras tekton.Extras) *tenant {
 	n := &tenant{
 		konflux: k, t: t, namespace: fmt.Sprint("tenant-", k.count.Add(1)), serviceAccount: konfluxRunner, timeout: "2h",
 		pipeline: slurp(t, shipped("tekton", "examples", example)), registry: ociregistry.Start(t), shared: testbed.NewMachine(t),

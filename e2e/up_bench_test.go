@@ -111,17 +111,22 @@ func BenchmarkThousandLives(b *testing.B) {
 	}
 }
 
+// populate gives an empty account that many clusters of one owner. The one called ci is whole, and the rest are only in OCM.
+func (w world) populate(clusters int) {
+	w.up("ci")
+	whole := w.live()[0]
+	for i := range clusters - 1 {
+		marks := maps.Clone(whole.Properties)
+		marks[spec.KeyName] = fmt.Sprint("other", i)
+		w.box.OCM.Plant(ocmsim.Planted{Name: marks[spec.KeyName], Properties: marks})
+	}
+}
+
 // BenchmarkCommands times the short commands in accounts of two sizes, at 50 ms a call.
 func BenchmarkCommands(b *testing.B) {
 	for _, clusters := range []int{10, 1000} {
 		w := newWorld(b, sandbox.Options{Scenario: "quick", Speed: 10, Latency: 50 * time.Millisecond})
-		w.up("ci")
-		props := w.live()[0].Properties
-		for i := range clusters - 1 {
-			marks := maps.Clone(props)
-			marks[spec.KeyName] = fmt.Sprint("job", i)
-			w.box.OCM.Plant(ocmsim.Planted{Name: marks[spec.KeyName], Properties: marks})
-		}
+		w.populate(clusters)
 		for _, args := range [][]string{
 			{"version"}, {"list"}, {"describe", "ci"}, {"logs", "ci"}, {"kubeconfig", "ci"},
 			{"extend", "ci", "--ttl", "1h"}, {"doctor"}, {"down", "absent"},

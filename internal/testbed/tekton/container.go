@@ -65,6 +65,7 @@ func (p *pod) runContainer(ctx context.Context, c corev1.Container) (status core
 	// Most containers leave no message.
 	text, _ := os.ReadFile(message)
 	ended.ExitCode, ended.Message, ended.FinishedAt = int32(cmd.ProcessState.ExitCode()), string(text), metav1.Now()
+	p.step.Store(&Step{Began: commandStart(text), Ended: ended.FinishedAt.Time})
 	return corev1.ContainerStatus{Name: c.Name, State: corev1.ContainerState{Terminated: ended}}, nil
 }
 

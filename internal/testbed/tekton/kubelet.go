@@ -45,7 +45,7 @@ type Kubelet struct {
 	extras map[string]Extras
 }
 
-func startKubelet(t *testing.T, cp *controlplane.ControlPlane, tektonPrograms string) *Kubelet {
+func startKubelet(t testing.TB, cp *controlplane.ControlPlane, tektonPrograms string) *Kubelet {
 	api, err := typedcorev1.NewForConfig(cp.Config)
 	must(t, err)
 	server, err := url.Parse(cp.Config.Host)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -33,6 +34,9 @@ type pod struct {
 	deleted chan struct{}
 	grace   time.Duration
 	once    sync.Once
+
+	// step is that of the container which ended last.
+	step atomic.Pointer[Step]
 }
 
 func newPod(k *Kubelet, first *corev1.Pod, extras Extras) *pod {

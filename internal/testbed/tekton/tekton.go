@@ -33,7 +33,7 @@ type Cluster struct {
 
 // Start starts a cluster that lasts until the test ends, with further CRDs from the given
 // files and folders. It skips the test if this machine cannot run one.
-func Start(t *testing.T, crds ...string) *Cluster {
+func Start(t testing.TB, crds ...string) *Cluster {
 	t.Helper()
 	if exec.Command("unshare", "--map-root-user", "--mount", "--pid", "--fork", "true").Run() != nil {
 		testbed.Missing(t, "Linux user namespaces and unshare")
@@ -63,7 +63,7 @@ func Start(t *testing.T, crds ...string) *Cluster {
 
 // build returns the folder of the controller and the entrypoint, and that of Tekton's manifests.
 // They come from a module of their own, which keeps Tekton's dependencies out of rosebed's.
-func build(t *testing.T) (programs, config string) {
+func build(t testing.TB) (programs, config string) {
 	source := filepath.Join(testbed.Root(), "deploy", "tekton", "validation")
 	id := sha256.Sum256([]byte(source))
 	programs = filepath.Join(os.TempDir(), fmt.Sprintf("rosebed-tekton-%d-%x", os.Getuid(), id[:4]))
@@ -81,7 +81,7 @@ var conversion = regexp.MustCompile(`(?m)^  conversion:\n(    .*\n)+`)
 
 // withoutWebhook copies CRDs without their conversion. Only the stored version is used, and the
 // controllers set the defaults and check the objects that Tekton's webhook would.
-func withoutWebhook(t *testing.T, crds string) string {
+func withoutWebhook(t testing.TB, crds string) string {
 	dir := t.TempDir()
 	paths, _ := filepath.Glob(filepath.Join(crds, "*.yaml"))
 	for _, path := range paths {
@@ -91,7 +91,7 @@ func withoutWebhook(t *testing.T, crds string) string {
 }
 
 // ServeRepository serves one folder of this checkout as a git repository on loopback.
-func ServeRepository(t *testing.T, folder string) (url, commit string) {
+func ServeRepository(t testing.TB, folder string) (url, commit string) {
 	root, git := t.TempDir(), testbed.Program(t, "git")
 	repository := filepath.Join(root, "rosebed")
 	must(t, os.CopyFS(filepath.Join(repository, folder), os.DirFS(filepath.Join(testbed.Root(), folder))))
@@ -106,7 +106,7 @@ func ServeRepository(t *testing.T, folder string) (url, commit string) {
 	return server.URL + "/rosebed", strings.TrimSpace(commit)
 }
 
-func run(t *testing.T, dir, program string, args ...string) string {
+func run(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command(program, args...)
@@ -118,14 +118,14 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func read(t *testing.T, path string) string {
+func read(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	must(t, err)
 	return string(data)
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
