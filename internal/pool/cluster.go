@@ -8,6 +8,7 @@ package pool
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -134,6 +135,22 @@ type Cluster struct {
 	Stuck bool `json:"stuck,omitempty"`
 	// Message explains Fault, or why the install or the deletion is not over.
 	Message string `json:"message,omitempty"`
+}
+
+// DeepCopy returns a record that shares nothing with c.
+func (c *Cluster) DeepCopy() *Cluster {
+	copied, rule := *c, c.Recipe.Rule
+	copied.Recipe.Settings = *c.Recipe.Settings.DeepCopy()
+	copied.Recipe.Rule.NodePools, copied.Recipe.Rule.Operators = maps.Clone(rule.NodePools), slices.Clone(rule.Operators)
+	copied.Credentials.Kubeconfig = slices.Clone(c.Credentials.Kubeconfig)
+	if c.Claim != nil {
+		copied.Claim = new(*c.Claim)
+		copied.Claim.Labels, copied.Claim.NodePools = maps.Clone(c.Claim.Labels), nil
+		for _, added := range c.Claim.NodePools {
+			copied.Claim.NodePools = append(copied.Claim.NodePools, *added.DeepCopy())
+		}
+	}
+	return &copied
 }
 
 // Interrupted reports whether the cluster's install waits for an outage to end.

@@ -15,3 +15,11 @@ func (s *Store) Writer() client.Client { return s.writer() }
 func (s *Store) Leads() bool           { return s.term.Load() != nil }
 
 func (s *Store) LoadLive(ctx context.Context) (*pool.Snapshot, error) { return s.load(ctx, s.live) }
+
+func (s *Store) LoadCached(ctx context.Context) (*pool.Snapshot, error) {
+	return s.load(ctx, s.term.Load().Cached)
+}
+
+func (s *Store) IsCurrent(ctx context.Context, cached *pool.Snapshot) bool {
+	return s.isCurrent(ctx, cached)
+}

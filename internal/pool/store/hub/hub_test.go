@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -104,6 +105,46 @@ func TestStore(t *testing.T) {
 		must(t, s.DeleteClaim(t.Context(), claim))
 		h.RunControllers(t, "garbagecollector")
 		testbed.Eventually(t, "the claim's Secret to go", func() bool { return fmt.Sprint(contents()) == "[mine]" })
+	})
+
+	t.Run("the leader's cache shows each of its own writes", func(t *testing.T) {
+		_, s := h.bed(t)
+		wantCached := func(want ...pool.Phase) {
+			snapshot, err := s.LoadCached(t.Context())
+			must(t, err)
+			if !slices.EqualFunc(snapshot.Clusters, want, func(c *pool.Cluster, phase pool.Phase) bool { return c.Phase == phase }) {
+				t.Fatalf("the cache holds %+v, want %v", snapshot.Clusters, want)
+			}
+		}
+		c := &pool.Cluster{Usage: pool.Usage{Name: "ci-1"}}
+		for _, c.Phase = range []pool.Phase{pool.Installing, pool.Warm, pool.Deleting} {
+			must(t, s.PutCluster(t.Context(), c))
+			wantCached(c.Phase)
+		}
+		must(t, s.RemoveCluster(t.Context(), c))
+		wantCached()
+	})
+
+	t.Run("a cache that lacks something is trusted only if that is gone", func(t *testing.T) {
+		b, s := h.bed(t)
+		p, claim := &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Name: "ci"}}, b.Claim("job")
+		claim.Status.Phase = v1alpha1.ClaimBound
+		c := &pool.Cluster{Phase: pool.Claimed, Usage: pool.Usage{Pool: pool.KeyOf(p), Claim: pool.TenancyOf(claim, time.Now())}}
+		pools, claims, clusters := []*v1alpha1.ClusterPool{p}, []*v1alpha1.ClusterClaim{claim}, []*pool.Cluster{c}
+		wantCurrent := func(want bool, what string, cached pool.Snapshot) {
+			if s.IsCurrent(t.Context(), &cached) != want {
+				t.Errorf("a cache %s is trusted: %t", what, !want)
+			}
+		}
+		wantCurrent(true, "that is whole", pool.Snapshot{Pools: pools, Claims: claims, Clusters: clusters})
+		wantCurrent(false, "whose pools lag", pool.Snapshot{Claims: claims, Clusters: clusters})
+		wantCurrent(false, "whose clusters lag", pool.Snapshot{Pools: pools, Claims: claims})
+		withoutClaim := pool.Snapshot{Pools: pools, Clusters: clusters}
+		wantCurrent(false, "whose claims lag", withoutClaim)
+		must(t, s.DeleteClaim(t.Context(), claim))
+		wantCurrent(true, "without a released claim", withoutClaim)
+		b.Claim("job")
+		wantCurrent(true, "without a claim whose name was taken again", withoutClaim)
 	})
 
 	t.Run("a namespace that refuses the Secret is undeliverable", func(t *testing.T) {

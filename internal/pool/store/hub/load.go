@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -28,7 +29,7 @@ func (s *Store) Load(ctx context.Context) (*pool.Snapshot, error) {
 	if t != nil {
 		brief, cancel := context.WithTimeout(ctx, cacheLag)
 		defer cancel()
-		if snapshot, err := s.load(brief, t.Cached); err == nil && !dangling(snapshot) {
+		if snapshot, err := s.load(brief, t.Cached); err == nil && s.isCurrent(brief, snapshot) {
 			return snapshot, nil
 		}
 	}
@@ -53,16 +54,14 @@ func (s *Store) load(ctx context.Context, from client.Reader) (*pool.Snapshot, e
 	if err != nil {
 		return nil, err
 	}
+	// The Secrets are only read, so the cache need not copy them.
 	var records corev1.SecretList
-	if err := from.List(ctx, &records, client.InNamespace(s.Home), client.MatchingLabels(recordLabels)); err != nil {
+	err = from.List(ctx, &records, client.InNamespace(s.Home), client.MatchingLabels(recordLabels), client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return nil, err
 	}
-	for i := range records.Items {
-		c, err := readRecord(&records.Items[i])
-		if err != nil {
-			return nil, err
-		}
-		snapshot.Clusters = append(snapshot.Clusters, c)
+	if snapshot.Clusters, err = s.records.read(records.Items); err != nil {
+		return nil, err
 	}
 	snapshot.Partial = false
 	return snapshot, nil
@@ -90,20 +89,29 @@ func (s *Store) loadPublic(ctx context.Context, from client.Reader, namespace st
 	return snapshot, nil
 }
 
-// dangling reports whether anything names a pool, claim or cluster that the
-// snapshot lacks. Each kind has its own watch, so one may be behind the others.
-func dangling(s *pool.Snapshot) bool {
-	pools, claims, served := map[pool.Key]bool{}, map[types.UID]bool{}, map[types.UID]bool{}
+// isCurrent reports whether all that a cached snapshot lacks is really gone. Each kind has its own watch, so one may be
+// behind the others. Every release leaves a cluster without its claim, so the hub is asked about just those claims.
+func (s *Store) isCurrent(ctx context.Context, snapshot *pool.Snapshot) bool {
+	if lacksPoolOrCluster(snapshot) {
+		return false
+	}
+	for _, missing := range missingClaims(snapshot) {
+		stored, err := s.Claim(ctx, missing.Key)
+		if isGone := errors.Is(err, pool.ErrNotFound) || err == nil && stored.UID != missing.UID; !isGone {
+			return false
+		}
+	}
+	return true
+}
+
+// lacksPoolOrCluster reports whether a cluster is without its pool, or a bound claim without its cluster.
+func lacksPoolOrCluster(s *pool.Snapshot) bool {
+	pools, served := map[pool.Key]bool{}, map[types.UID]bool{}
 	for _, p := range s.Pools {
 		pools[pool.KeyOf(p)] = true
 	}
-	for _, claim := range s.Claims {
-		claims[claim.UID] = true
-	}
 	for _, c := range s.Clusters {
-		lacksPool := c.Phase != pool.Deleting && !pools[c.Pool]
-		lacksClaim := c.Phase == pool.Claimed && !claims[c.Claim.UID]
-		if lacksPool || lacksClaim {
+		if c.Phase != pool.Deleting && !pools[c.Pool] {
 			return true
 		}
 		if c.Phase == pool.Claimed {
@@ -113,6 +121,20 @@ func dangling(s *pool.Snapshot) bool {
 	return slices.ContainsFunc(s.Claims, func(claim *v1alpha1.ClusterClaim) bool {
 		return claim.Status.Phase == v1alpha1.ClaimBound && !served[claim.UID]
 	})
+}
+
+// missingClaims are those that have a cluster, and are not in the snapshot.
+func missingClaims(s *pool.Snapshot) (missing []*pool.Tenancy) {
+	present := map[types.UID]bool{}
+	for _, claim := range s.Claims {
+		present[claim.UID] = true
+	}
+	for _, c := range s.Clusters {
+		if c.Phase == pool.Claimed && !present[c.Claim.UID] {
+			missing = append(missing, c.Claim)
+		}
+	}
+	return missing
 }
 
 // arrivals orders the claims of one second, which their timestamps cannot, by

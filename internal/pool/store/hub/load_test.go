@@ -1,31 +1,33 @@
 package hub
 
 import (
+	"encoding/json"
+	"reflect"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/rosebed/rosebed/api/v1alpha1"
 	"github.com/rosebed/rosebed/internal/pool"
 )
 
-func TestDangling(t *testing.T) {
-	p := &v1alpha1.ClusterPool{ObjectMeta: metav1.ObjectMeta{Name: "ci"}}
-	claim := &v1alpha1.ClusterClaim{ObjectMeta: metav1.ObjectMeta{UID: "1"}, Status: v1alpha1.ClusterClaimStatus{Phase: v1alpha1.ClaimBound}}
-	c := &pool.Cluster{Phase: pool.Claimed, Usage: pool.Usage{Pool: pool.KeyOf(p), Claim: &pool.Tenancy{UID: "1"}}}
-	whole := pool.Snapshot{Pools: []*v1alpha1.ClusterPool{p}, Claims: []*v1alpha1.ClusterClaim{claim}, Clusters: []*pool.Cluster{c}}
-	if dangling(&whole) {
-		t.Error("a whole snapshot dangles")
+func TestEditsOfALoadedRecordDoNotReachTheNextLoad(t *testing.T) {
+	stored := &pool.Cluster{
+		Revision: "7", Phase: pool.Claimed, Credentials: pool.Credentials{Kubeconfig: []byte("secret")},
+		Usage: pool.Usage{Name: "ci-1", Claim: &pool.Tenancy{UID: "1", Labels: map[string]string{"team": "a"}}},
 	}
-	for name, lag := range map[string]func(*pool.Snapshot){
-		"pools":    func(s *pool.Snapshot) { s.Pools = nil },
-		"claims":   func(s *pool.Snapshot) { s.Claims = nil },
-		"clusters": func(s *pool.Snapshot) { s.Clusters = nil },
-	} {
-		s := whole
-		lag(&s)
-		if !dangling(&s) {
-			t.Errorf("a cache whose %s lag is trusted", name)
+	data, err := json.Marshal(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	secrets := []corev1.Secret{{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}, Data: map[string][]byte{recordKey: data}}}
+	var reader recordReader
+	for range 2 {
+		clusters, err := reader.read(secrets)
+		if err != nil || !reflect.DeepEqual(clusters, []*pool.Cluster{stored}) {
+			t.Fatalf("read %+v, %v", clusters, err)
 		}
+		c := clusters[0]
+		c.Phase, c.Claim.UID, c.Claim.Labels["team"], c.Credentials.Kubeconfig[0] = pool.Deleting, "2", "b", 0
 	}
 }

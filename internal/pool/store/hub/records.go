@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,15 +37,35 @@ func (s *Store) recordOf(c *pool.Cluster) *corev1.Secret {
 	}}
 }
 
-// readRecord fails on a record that it cannot read: to pass over it would end
-// its claim and leak its cluster.
-func readRecord(secret *corev1.Secret) (*pool.Cluster, error) {
-	c := &pool.Cluster{Revision: secret.ResourceVersion}
-	if err := json.Unmarshal(secret.Data[recordKey], c); err != nil {
-		const format = "Secret %s/%s holds no readable %s; a newer rosebed may have written it"
-		return nil, fail.Damaged.Errorf(format, secret.Namespace, secret.Name, recordKey)
+// recordReader decodes each record once. A claim waits for several passes, and each pass reads every record.
+type recordReader struct {
+	mu sync.Mutex
+	// decoded holds the records of the last read, by their JSON.
+	decoded map[string]*pool.Cluster
+}
+
+// read fails on a record that it cannot read: to pass over it would end its claim and leak its cluster.
+func (r *recordReader) read(secrets []corev1.Secret) (clusters []*pool.Cluster, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	decoded := make(map[string]*pool.Cluster, len(secrets))
+	for _, secret := range secrets {
+		data := string(secret.Data[recordKey])
+		record := r.decoded[data]
+		if record == nil {
+			record = new(pool.Cluster)
+			if err := json.Unmarshal([]byte(data), record); err != nil {
+				const format = "Secret %s/%s holds no readable %s; a newer rosebed may have written it"
+				return nil, fail.Damaged.Errorf(format, secret.Namespace, secret.Name, recordKey)
+			}
+		}
+		decoded[data] = record
+		c := record.DeepCopy()
+		c.Revision = secret.ResourceVersion
+		clusters = append(clusters, c)
 	}
-	return c, nil
+	r.decoded = decoded
+	return clusters, nil
 }
 
 // PutCluster implements pool.Store.

@@ -70,10 +70,11 @@ type Store struct {
 	// term is set while this process leads.
 	term atomic.Pointer[Term]
 	// outage is when a request last went unanswered.
-	outage atomic.Pointer[time.Time]
-	order  arrivals
-	focus  string
-	clock  cluster.Clock
+	outage  atomic.Pointer[time.Time]
+	order   arrivals
+	records recordReader
+	focus   string
+	clock   cluster.Clock
 }
 
 var _ pool.Store = (*Store)(nil)
@@ -95,6 +96,9 @@ func Open(o Options) (*Store, error) {
 		mapper.Add(kind, meta.RESTScopeNamespace)
 	}
 	mapper.Add(core.WithKind("Namespace"), meta.RESTScopeRoot)
+	// The leader caches the Secrets of one namespace, and such a cache looks up the kind of the list itself:
+	// https://github.com/kubernetes-sigs/controller-runtime/blob/v0.25.3/pkg/cache/multi_namespace_cache.go
+	mapper.Add(core.WithKind("SecretList"), meta.RESTScopeNamespace)
 	scheme := runtime.NewScheme()
 	endless, err := rest.HTTPClientFor(s.config)
 	if err = errors.Join(err, v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme)); err != nil {

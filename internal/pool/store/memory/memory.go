@@ -92,15 +92,6 @@ func (s *Store) Changes(ctx context.Context) <-chan struct{} {
 	return watcher
 }
 
-func copyOfCluster(c *pool.Cluster) *pool.Cluster {
-	copied := *c
-	copied.Recipe.Settings = *c.Recipe.Settings.DeepCopy()
-	if c.Claim != nil {
-		copied.Claim = new(*c.Claim)
-	}
-	return &copied
-}
-
 // Load implements pool.Store.
 func (s *Store) Load(context.Context) (*pool.Snapshot, error) {
 	s.mu.Lock()
@@ -113,7 +104,7 @@ func (s *Store) Load(context.Context) (*pool.Snapshot, error) {
 		snapshot.Claims = append(snapshot.Claims, claim.DeepCopy())
 	}
 	for _, c := range s.content.clusters {
-		snapshot.Clusters = append(snapshot.Clusters, copyOfCluster(c))
+		snapshot.Clusters = append(snapshot.Clusters, c.DeepCopy())
 	}
 	return &snapshot, nil
 }
@@ -139,7 +130,7 @@ func (s *Store) PutCluster(_ context.Context, c *pool.Cluster) error {
 		}
 		if err == nil {
 			c.Revision = rand.Text()
-			s.content.clusters[i] = copyOfCluster(c)
+			s.content.clusters[i] = c.DeepCopy()
 		}
 		return err
 	})
@@ -150,7 +141,7 @@ func (s *Store) RemoveCluster(_ context.Context, c *pool.Cluster) error {
 	return s.update(func() error {
 		i, err := s.findCluster(c)
 		if err == nil {
-			s.content.clusters, s.content.history = slices.Delete(s.content.clusters, i, i+1), append(s.content.history, copyOfCluster(c).Usage)
+			s.content.clusters, s.content.history = slices.Delete(s.content.clusters, i, i+1), append(s.content.history, c.DeepCopy().Usage)
 		}
 		return err
 	})
