@@ -140,6 +140,7 @@ func TestWhatGatherCouldNotCollectRulesOutHealth(t *testing.T) {
 		"the cluster's API":                              incomplete,
 		"OCM's node-pools":                               incomplete,
 		"something that a later release names":           incomplete,
+		"":                                               incomplete,
 		// No verdict rests on these.
 		"secrets": "healthy",
 		"the resources of metrics.k8s.io/v1beta1": "healthy",

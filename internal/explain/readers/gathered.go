@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -51,7 +50,7 @@ func bearsOnVerdict(what string) bool {
 	if m := missingGroup().FindStringSubmatch(what); m != nil {
 		return slices.Contains(resourceGroups, m[1])
 	}
-	if isResourceName := !strings.Contains(what, " "); isResourceName {
+	if isName(what) {
 		return isResource(what)
 	}
 	return !missingLogs().MatchString(what)
