@@ -13,8 +13,7 @@ import (
 // This file reads the log of openshift-install, and the errors of other programs that log as it does.
 
 var (
-	logrusLine = pattern(`^(?:time="([^"]+)" )?level=(\w+) ?(?:msg=(.*))?$`)
-	// terminalLine is the same on a terminal: "ERROR text", or "ERRO[0012] text".
+	// terminalLine is a line of logrus on a terminal: "ERROR text", or "ERRO[0012] text".
 	terminalLine = pattern(`^(?:(DEBUG|INFO|WARNING|ERROR|FATAL)(?:\s+|$)|(DEBU|INFO|WARN|ERRO|FATA)\[([^\]]*)\] *)(.*)$`)
 	levels       = map[string]string{"DEBU": "debug", "INFO": "info", "WARN": "warning", "ERRO": "error", "FATA": "fatal"}
 )
@@ -23,9 +22,7 @@ var (
 func parseLevelled(line string) (level, message string, at time.Time) {
 	stamp := ""
 	if strings.HasPrefix(line, "time=") || strings.HasPrefix(line, "level=") {
-		if m := logrusLine().FindStringSubmatch(line); m != nil {
-			stamp, level, message = m[1], m[2], m[3]
-		}
+		stamp, level, message = logrusFields(line)
 		if quoted, err := strconv.QuotedPrefix(message); err == nil {
 			text, _ := strconv.Unquote(quoted) // It has just been found to be quoted.
 			message = text + message[len(quoted):]
@@ -39,6 +36,20 @@ func parseLevelled(line string) (level, message string, at time.Time) {
 		at, _ = time.Parse(time.RFC3339, stamp) // A terminal shows seconds since the start, which are no time.
 	}
 	return level, strings.TrimSpace(message), at.UTC()
+}
+
+// logrusFields divides `time="STAMP" level=LEVEL msg=MESSAGE`, which may lack its first and its last field.
+func logrusFields(line string) (stamp, level, message string) {
+	if rest, hasTime := strings.CutPrefix(line, `time="`); hasTime {
+		stamp, line, _ = strings.Cut(rest, `" `)
+	}
+	first, rest := word(line)
+	level, hasLevel := strings.CutPrefix(first, "level=")
+	message, hasMessage := strings.CutPrefix(rest, "msg=")
+	if !hasLevel || !hasMessage && rest != "" {
+		return "", "", ""
+	}
+	return stamp, level, message
 }
 
 var (

@@ -72,25 +72,38 @@ const longestOutline = 50_000
 
 var (
 	keyLine = pattern(`^([A-Za-z][\w./()-]*(?: [\w./()-]+){0,7}):(?:\s+(.*))?$`)
-	// outlineStart is a line that an object, or a quoted part of its status, starts with.
-	outlineStart = pattern(`^(?:(?:- )?(?:(?:Name|ID):\s+\S+$|(?:apiVersion|kind|API Version|Kind):\s+\S+$|` +
-		`(?:metadata|[sS]tatus|[cC]onditions|Containers|containerStatuses|connectionState|Connection State|bundleLookups|Bundle Lookups):$|` +
-		`(?:state|lastState):$|(?:containerID|Container ID):\s|` +
-		`(?:lastTransitionTime|Last Transition Time|lastUpdateTime|lastProbeTime|lastHeartbeatTime):|` +
-		`(?:State|Status):\s+(?:Waiting|Terminated|Pending|Failed)$)|` +
-		`- (?:type|message|reason|status): )`)
 	// textKeys hold free text, which may look like keys where it goes on below them.
 	textKeys = []string{"message", "errormessage", "provisioningerrormessage"}
 	// afterText are the keys that follow such text at the margin.
 	afterText = []string{"name", "events", "status", "reason", "type", "spec", "kind", "metadata", "phase", "ip", "ips", "lasttransitiontime"}
 )
 
+// startsOutline reports whether an object, or a quoted part of its status, may start with the line.
 func startsOutline(line string) bool {
-	line = strings.TrimSpace(line)
-	const longestFirstKey = 24
-	// Most lines of a log have a time of day here, and are spared the expression.
-	key, _, hasColon := strings.Cut(line[:min(len(line), longestFirstKey)], ":")
-	return hasColon && !strings.ContainsAny(key, "0123456789") && outlineStart().MatchString(line)
+	line, isItem := strings.CutPrefix(strings.TrimSpace(line), "- ")
+	key, rest, hasColon := strings.Cut(line, ":")
+	if !hasColon {
+		return false
+	}
+	value := withoutBlanks(rest)
+	hasValue := value != rest
+	switch key {
+	case "Name", "ID", "apiVersion", "kind", "API Version", "Kind":
+		return hasValue && !strings.ContainsAny(value, " \t")
+	case "metadata", "conditions", "Conditions", "Containers", "containerStatuses", "state", "lastState",
+		"connectionState", "Connection State", "bundleLookups", "Bundle Lookups":
+		return rest == ""
+	case "lastTransitionTime", "Last Transition Time", "lastUpdateTime", "lastProbeTime", "lastHeartbeatTime":
+		return true
+	case "containerID", "Container ID":
+		return hasValue
+	case "State", "Status":
+		isUnwell := slices.Contains([]string{"Waiting", "Terminated", "Pending", "Failed"}, value)
+		return hasValue && isUnwell || key == "Status" && rest == ""
+	case "type", "message", "reason", "status":
+		return isItem && hasValue || key == "status" && rest == ""
+	}
+	return false
 }
 
 func parseKey(line string) *node {

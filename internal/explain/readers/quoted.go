@@ -116,7 +116,7 @@ func (t *textReader) checkLooseLine(line string) {
 	if !t.isLoose || wasRead || len(line) > longestRow {
 		return
 	}
-	isError := troubleWords.anyIn(line) || failureWords.anyIn(line) || rosaFailures.anyIn(line) || ocErrors().MatchString(line)
+	isError := troubleWords.anyIn(line) || failureWords.anyIn(line) || rosaFailures.anyIn(line) || isOcError(line)
 	if isError || t.holdsRow(line) || kindOfBareRow(line) != nil {
 		t.suspects = t.withThisLine(t.suspects, fmt.Sprintf("not read unless the file itself is named: %.120q", strings.TrimSpace(line)))
 	}

@@ -97,8 +97,15 @@ func (t *textReader) tableRow(line string) bool {
 	return false
 }
 
-// maskedName is an object's name, in which XX, * or <words> may hide a part.
-var maskedName = pattern(`^[a-z0-9<][\w./<>*-]*[\w>*]$`)
+// isMaskedName reports whether w is an object's name, in which XX, * or <words> may hide a part.
+func isMaskedName(w string) bool {
+	for _, c := range []byte(w) {
+		if !isLetter(c) && !isDigit(c) && strings.IndexByte("_./<>*-", c) < 0 {
+			return false
+		}
+	}
+	return len(w) > 1 && (isLower(w[0]) || isDigit(w[0]) || w[0] == '<') && !strings.ContainsAny(w[len(w)-1:], "./<-")
+}
 
 // unwrap joins the two lines into which a narrow terminal broke the header, and then each row.
 // It reports whether line is the last piece of a row, which it then returns whole.
@@ -136,7 +143,7 @@ func (t *textReader) bareRow(line string) bool {
 func kindOfBareRow(line string) *kind {
 	line = strings.TrimSpace(line)
 	first, rest := word(line)
-	mayBeRow := strings.ContainsAny(first, "-./") || strings.Contains(line, "  ")
+	mayBeRow := isMaskedName(first) && (strings.ContainsAny(first, "-./") || strings.Contains(line, "  "))
 	if len(line) > longestRow || !mayBeRow {
 		return nil
 	}
@@ -144,8 +151,7 @@ func kindOfBareRow(line string) *kind {
 	_, rest = word(rest)
 	firstThreeCells := line[:len(line)-len(rest)]
 	return findKind(func(k *kind) bool {
-		hasMark := k.row != nil && strings.Contains(firstThreeCells, k.RowMark)
-		return hasMark && maskedName().MatchString(first) && k.rowAtStart.MatchString(line)
+		return k.row != nil && strings.Contains(firstThreeCells, k.RowMark) && k.rowAtStart.MatchString(line)
 	})
 }
 

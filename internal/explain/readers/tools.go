@@ -115,6 +115,10 @@ var (
 		`An error occurred \(\w+\) when calling|The \w+ "[^"]*" is invalid)`)
 )
 
+func isOcError(line string) bool {
+	return line != "" && isUpper(line[0]) && ocErrors().MatchString(line)
+}
+
 // otherError reads an error of rosa, of oc, or of Terraform without its box.
 func (t *textReader) otherError(line string) bool {
 	isStrayFile := !t.asked && t.script == nil
@@ -140,7 +144,7 @@ func (t *textReader) otherError(line string) bool {
 			return false
 		}
 		t.looseError(line)
-	case ocErrors().MatchString(line):
+	case isOcError(line):
 		t.looseError(line)
 	default:
 		return false
