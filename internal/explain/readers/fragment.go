@@ -161,16 +161,16 @@ func startsWithStateKey(line string) bool {
 }
 
 // reads reports whether a key that comes next in the mapping is read as the object's own.
-func (m *yamlBlock) reads(key string) bool {
+func (b *yamlBlock) reads(key string) bool {
 	const enoughToShowOrder = 3
-	_, isWanted := m.wanted[key]
+	_, isWanted := b.wanted[key]
 	// kubectl prints keys in alphabetical order.
-	breaksOrder := len(m.keys) >= enoughToShowOrder && slices.IsSorted(m.keys) && key < m.keys[len(m.keys)-1]
-	return isWanted && !breaksOrder && !slices.Contains(m.keys, key)
+	breaksOrder := len(b.keys) >= enoughToShowOrder && slices.IsSorted(b.keys) && key < b.keys[len(b.keys)-1]
+	return isWanted && !breaksOrder && !slices.Contains(b.keys, key)
 }
 
 // isUnlikeItems reports whether an item that starts with key is a condition, in a list of other things.
-func (l *yamlBlock) isUnlikeItems(key string) bool {
+func (b *yamlBlock) isUnlikeItems(key string) bool {
 	isOfCondition := func(key string) bool { return slices.Contains(conditionKeys, strings.ToLower(key)) }
-	return isOfCondition(key) && !slices.ContainsFunc(l.keys, isOfCondition)
+	return isOfCondition(key) && !slices.ContainsFunc(b.keys, isOfCondition)
 }
