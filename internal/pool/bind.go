@@ -78,6 +78,10 @@ func MarkBound(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, c *Cluster
 		AskedAt: claim.Status.AskedAt, BoundAt: MicroTime(now), ExpiresAt: MicroTime(now.Add(Lifetime(claim, limits))),
 		ExtendableTo: MicroTime(limit),
 	}
+	if OfPipelineRun(claim) {
+		// The run may take longer than claimTTL, and nothing renews its claim. A ttl of the claim's own still wins.
+		claim.Status.ExpiresAt = MicroTime(limit)
+	}
 	claim.Status.ExpiresAt = MicroTime(Expiry(claim))
 	SetReady(&claim.Status.Conditions, claim.Generation, v1alpha1.ReasonBound, "holds "+c.Name, now)
 	if len(c.Claim.NodePools) > 0 {

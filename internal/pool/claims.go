@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/rosebed/rosebed/api/v1alpha1"
 )
 
@@ -18,6 +20,11 @@ func Expiry(claim *v1alpha1.ClusterClaim) time.Time {
 	}
 	// Stored times keep microseconds.
 	return Earlier(claim.Status.BoundAt.Add(claim.Spec.TTL.Duration), claim.Status.ExtendableTo.Time).Truncate(time.Microsecond)
+}
+
+// OfPipelineRun reports whether a Tekton run owns the claim. A hub releases such a claim when its run ends.
+func OfPipelineRun(claim *v1alpha1.ClusterClaim) bool {
+	return slices.ContainsFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "PipelineRun" })
 }
 
 // Earlier is the earlier of two times.

@@ -17,7 +17,7 @@ spec:
       description: The pool, as NAME or NAMESPACE/NAME.
     - name: ttl
       type: string
-      description: How long the claim may last. The default is the pool's.
+      description: How long the claim may last. By default it lasts until the run ends, within the pool's maxClaimTTL.
       default: ""
     - name: priority
       type: string
