@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // BenchmarkEquipment plays the recorded installs at ten times their speed, and gives the times of life.
-// It takes half an hour, nearly all of it asleep.
+// All ways run at once, each in a sandbox of its own, for about five minutes.
 func BenchmarkEquipment(b *testing.B) {
 	const speed = 10
 	parts := [][]string{
@@ -25,6 +26,8 @@ func BenchmarkEquipment(b *testing.B) {
 	for i := range parts {
 		inSequence = append(inSequence, slices.Concat(append(parts[:i+1:i+1], []string{"--settle", "0s"})...))
 	}
+	var running sync.WaitGroup
+	var reporting sync.Mutex
 	for _, way := range []struct {
 		name, scenario string
 		ups            [][]string
@@ -40,14 +43,20 @@ func BenchmarkEquipment(b *testing.B) {
 		{"one-user", "quick", [][]string{{"--users", "1"}}},
 		{"fifty-users", "quick", [][]string{{"--users", "50"}}},
 	} {
-		b.Run(way.name+"/"+way.scenario, func(b *testing.B) {
-			for b.Loop() {
-				w := newWorld(b, sandbox.Options{Scenario: way.scenario, Speed: speed})
-				for _, args := range way.ups {
-					w.up(append(args, "ci")...)
+		w := newWorld(b, sandbox.Options{Scenario: way.scenario, Speed: speed})
+		running.Go(func() {
+			for _, args := range way.ups {
+				if r := w.Run(append([]string{"up", "ci"}, args...)...); r.Code != 0 {
+					b.Errorf("%s on %s exited %d:\n%s", way.name, way.scenario, r.Code, r)
+					return
 				}
-				b.ReportMetric(speed*time.Since(w.box.OCM.Clusters()[0].Created).Seconds(), "s-to-ready")
 			}
+			took := speed * time.Since(w.box.OCM.Clusters()[0].Created)
+			reporting.Lock()
+			defer reporting.Unlock()
+			b.ReportMetric(took.Seconds(), way.name+"/"+way.scenario+"-s")
 		})
 	}
+	running.Wait()
+	b.ReportMetric(0, "ns/op")
 }

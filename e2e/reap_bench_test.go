@@ -10,6 +10,7 @@ import (
 	"github.com/rosebed/rosebed/internal/sandbox/awssim"
 	"github.com/rosebed/rosebed/internal/sandbox/ocmsim"
 	"github.com/rosebed/rosebed/internal/spec"
+	"github.com/rosebed/rosebed/internal/testbed"
 )
 
 // benchmarkReap times the binary at the real poll interval, so that it paces
@@ -72,4 +73,22 @@ func BenchmarkReapPlan(b *testing.B) {
 // BenchmarkReapOneName is the sweep that ends `down`, in the same crowded account.
 func BenchmarkReapOneName(b *testing.B) {
 	benchmarkReap(b, reapCrowd(25), nil, "down", "job7")
+}
+
+// BenchmarkManyJobsReap counts the searches of AWS that jobs make for their background reaping, when they start together.
+func BenchmarkManyJobsReap(b *testing.B) {
+	for _, count := range []int{1, 30} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			w := newWorld(b, sandbox.Options{Scenario: "4.19", Speed: 10})
+			var jobs []*testbed.Process
+			for i := range count {
+				jobs = append(jobs, w.elsewhere().Start("run", fmt.Sprint("job", i), "--no-wait", "--", "true"))
+			}
+			for _, job := range jobs {
+				job.Wait().Expect(0)
+			}
+			b.ReportMetric(float64(w.box.Count("ec2:DescribeVolumes")), "searches")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
 }

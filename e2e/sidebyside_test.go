@@ -20,19 +20,26 @@ import (
 
 var sideBySideSpeed = flag.Float64("side-by-side-speed", 1, "speed of BenchmarkSideBySide's sandboxes; its figures hold only at 1")
 
-// BenchmarkSideBySide runs the incumbent's provision script and rosebed on each
-// recorded timeline, all at once and each in a sandbox of its own. It takes as
-// long as the longest timeline, about 25 minutes.
+// BenchmarkSideBySide runs rosebed and, if it is there, the incumbent's provision script on each recorded timeline,
+// all at once and each in a sandbox of its own. It takes as long as an install and its uninstall, about 36 minutes.
 func BenchmarkSideBySide(b *testing.B) {
-	testbed.Peer(b, "ROSEBED_ROSA")
-	testbed.Peer(b, "ROSEBED_INCUMBENT")
 	race := &sideBySide{b: b, gnuTime: testbed.Program(b, "time"), settle: time.Duration(float64(10*time.Second) / *sideBySideSpeed)}
-	race.listen()
+	hasIncumbent := os.Getenv("ROSEBED_ROSA") != "" && os.Getenv("ROSEBED_INCUMBENT") != ""
+	if hasIncumbent {
+		race.listen()
+	} else {
+		fmt.Println("The incumbent is left out, as it needs ROSEBED_ROSA and ROSEBED_INCUMBENT.")
+	}
 	var entrants []func()
 	for _, version := range []string{"4.17", "4.19", "4.20"} {
-		entrants = append(entrants, race.incumbent(version), race.up(version))
+		entrants = append(entrants, race.up(version), race.waiters(version, version == "4.20"))
+		if hasIncumbent {
+			entrants = append(entrants, race.incumbent(version))
+		}
 	}
-	entrants = append(entrants, race.waiters("4.17", false), race.waiters("4.19", false), race.waiters("4.20", true))
+	for _, version := range []string{"4.19", "4.20"} {
+		entrants = append(entrants, race.runWithReaper(version), race.runAlone(version))
+	}
 	var wg sync.WaitGroup
 	for _, run := range entrants {
 		wg.Go(run)
@@ -88,10 +95,27 @@ func (r *sideBySide) incumbent(version string) func() {
 	return func() { r.measure(version+"/incumbent", s, script) }
 }
 
+// likeIncumbent is a command of rosebed's that asks for the cluster which the incumbent makes.
+func (r *sideBySide) likeIncumbent(m *testbed.Machine, command, version string) *exec.Cmd {
+	return m.Command(testbed.Binary(r.b), command, "bench", "--version", version, "--machine-type", "m5.2xlarge", "--replicas", "3")
+}
+
 func (r *sideBySide) up(version string) func() {
 	s, m := r.sandbox(version)
-	cmd := m.Command(testbed.Binary(r.b), "up", "bench", "--version", version, "--machine-type", "m5.2xlarge", "--replicas", "3")
-	return func() { r.measure(version+"/up", s, cmd) }
+	return func() { r.measure(version+"/up", s, r.likeIncumbent(m, "up", version)) }
+}
+
+// runWithReaper is a whole job without tests, which leaves its uninstall to a scheduled reaper.
+func (r *sideBySide) runWithReaper(version string) func() {
+	s, m := r.sandbox(version)
+	scheduleReaper(r.b, s, m)
+	return func() { r.measure(version+"/run-with-reaper", s, r.likeIncumbent(m, "run", version)) }
+}
+
+// runAlone is the same job, which has to wait for its uninstall.
+func (r *sideBySide) runAlone(version string) func() {
+	s, m := r.sandbox(version)
+	return func() { r.measure(version+"/run-alone", s, r.likeIncumbent(m, "run", version)) }
 }
 
 // waiters times `up --ready api` and then, where the timeline ends with no
