@@ -52,6 +52,10 @@ inputs:
     default: ${{ job.status }}
   rosebed:
     description: Path of the rosebed binary. The default is the one on PATH, or else one built from the action's source with Go.
+  keep-build-in:
+    description: >-
+      A folder, such as one that actions/cache restores, in which the action keeps the binary that it builds.
+      A later job whose `uses` names the same commit runs that binary, and builds nothing.
 
 outputs:
   name:

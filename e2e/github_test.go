@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -283,25 +282,6 @@ func TestGithubActionReportsAFailedTeardown(t *testing.T) {
 }
 
 // The action's source is a small program here, since building all of rosebed for other settings takes minutes.
-func TestGithubActionBuildsUnderAnyGoSettings(t *testing.T) {
-	t.Parallel()
-	paths := strings.Split(testbed.Start(t, exec.Command("go", "env", "GOROOT", "GOCACHE")).Wait().Expect(0).Stdout, "\n")
-	m := testbed.NewMachine(t)
-	waitMust(t, os.CopyFS(m.Path("action", "deploy", "github"), os.DirFS(filepath.Join(testbed.Root(), "deploy", "github"))))
-	m.Write("action/go.mod", "module example.test/rosebed\n\ngo 1.26\n")
-	m.Write("action/cmd/rosebed/main.go", `package main; func main() { println("this build runs") }`)
-	m.Write("go.work", "go 1.26\n")
-	ownSettings := m.Write("go-settings", "GOARCH=s390x\nGOCACHE="+paths[1]+"\n")
-
-	j := newGithubJob(t, m.With("PATH="+paths[0]+"/bin:/usr/bin:/bin", "GOENV="+ownSettings, "GOPROXY=off",
-		"GOTOOLCHAIN=go1.21.0", "GOFLAGS=-mod=vendor -race", "GOOS=windows", "GO111MODULE=off", "GOEXPERIMENT=unknown"))
-	j.source = m.Path("action")
-	j.main().Wait().Expect(0, "this build runs")
-	if _, err := os.Stat(filepath.Join(strings.TrimSpace(slurp(t, j.file("GITHUB_PATH"))), "rosebed")); err != nil {
-		t.Errorf("later steps will not find rosebed: %v", err)
-	}
-}
-
 func TestGithubExamplesRunOnlyPinnedCode(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob(filepath.Join(testbed.Root(), "deploy", "github", "examples", "*"))

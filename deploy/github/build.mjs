@@ -1,5 +1,7 @@
 // Builds rosebed from the action's own source, for a job that has not installed it.
 import { spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { renameSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 import { pick, run } from "./runner.mjs";
@@ -19,5 +21,11 @@ export async function build(path) {
   const asked = spawnSync("go", ["env", "-json", ...downloadSettings], { cwd: "/", env: { ...plain, GOTOOLCHAIN: "local" } });
   const downloads = asked.status === 0 ? JSON.parse(asked.stdout) : {};
   const env = { ...plain, ...downloads, GOENV: "off", GOTOOLCHAIN: "auto", GOWORK: "off", CGO_ENABLED: "0" };
-  return (await run("go", ["build", "-buildvcs=false", "-o", path, "./cmd/rosebed"], { cwd, env })) === 0;
+  // Another job may look for the binary meanwhile, so it appears whole or not at all.
+  const unfinished = `${path}.${randomUUID()}`;
+  if ((await run("go", ["build", "-buildvcs=false", "-ldflags=-s -w", "-o", unfinished, "./cmd/rosebed"], { cwd, env })) !== 0) {
+    return false;
+  }
+  renameSync(unfinished, path);
+  return true;
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, chmodSync, existsSync, mkdirSync, mkdtempSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, mkdtempSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 
 import { build } from "./build.mjs";
@@ -15,6 +15,19 @@ function choice(name, allowed) {
   return allowed.includes(value) ? value : refuse(`The input ${name} must be one of ${allowed.join(", ")}.`);
 }
 
+// keptBuildFolder is named for the action's commit, since a branch or a tag may have other source by the next job.
+function keptBuildFolder() {
+  const commit = process.env.GITHUB_ACTION_REF ?? "";
+  if (!input("keep-build-in")) {
+    return null;
+  }
+  if (!/^[0-9a-f]{40}$/.test(commit)) {
+    console.log("::warning::rosebed is built anew, since keep-build-in needs `uses` to name a whole commit.");
+    return null;
+  }
+  return resolve(input("keep-build-in"), `${commit}-${process.platform}-${process.arch}`);
+}
+
 async function binary(folder) {
   if (input("rosebed")) {
     return resolve(input("rosebed"));
@@ -23,9 +36,8 @@ async function binary(folder) {
   if (installed) {
     return installed;
   }
-  const built = join(folder, "bin", "rosebed");
-  mkdirSync(dirname(built));
-  if (!(await build(built))) {
+  const built = join(keptBuildFolder() ?? join(folder, "bin"), "rosebed");
+  if (!existsSync(built) && !(await build(built))) {
     refuse("rosebed is not on PATH and could not be built. Install it, or Go, in an earlier step.");
   }
   appendFileSync(process.env.GITHUB_PATH, `${dirname(built)}\n`);

@@ -16,6 +16,10 @@ jobs:
           aws-region: us-east-1
           # The teardown removes the cluster's roles with this session.
           role-duration-seconds: 14400
+      - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/rosebed-build
+          key: rosebed-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('.github/workflows/*') }}
       - id: cluster
         # Name your organisation's copy of rosebed, and a commit of it.
         uses: your-org/rosebed@0000000000000000000000000000000000000000
@@ -24,6 +28,7 @@ jobs:
         with:
           version: "4.19"
           artifacts: evidence
+          keep-build-in: ${{ runner.temp }}/rosebed-build
       - run: make e2e
       - if: failure() && steps.cluster.outcome == 'success'
         run: rosebed gather evidence/after-tests
