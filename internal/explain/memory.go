@@ -8,7 +8,7 @@ import (
 )
 
 // heapBudget leaves room, within 256 MiB, for the pages of the binary.
-const heapBudget = 192 << 20
+const heapBudget = 184 << 20
 
 // TuneCollector suits the garbage collector to a process that only explains. A
 // small input is hardly collected at all, and a large one as often as it takes to

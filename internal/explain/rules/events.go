@@ -21,10 +21,10 @@ var aboutEndedPods = []string{schedulerSkips, `" not registered`}
 
 // track is one problem of one object or container.
 type track struct {
-	events      []*facts.Event
-	first, last time.Time
-	// count is the sum of the events' counts, and most the greatest of them.
-	count, most int
+	// events are in order of last occurrence. There are none if only a pod's status shows the problem.
+	events []*facts.Event
+	// count is the sum of their counts.
+	count int
 	// current is the pod's own status, if that shows the problem too.
 	current *facts.Event
 	// crashed is the container that the status says is crashing, or nil.
@@ -33,7 +33,21 @@ type track struct {
 
 func (t *track) latest() *facts.Event { return t.events[len(t.events)-1] }
 
-func (t *track) lasted() time.Duration { return t.last.Sub(t.first) }
+func (t *track) last() time.Time { return t.latest().Last }
+
+func (t *track) first() time.Time {
+	if len(t.events) == 0 {
+		return t.current.First
+	}
+	return slices.MinFunc(t.events, func(a, b *facts.Event) int { return a.First.Compare(b.First) }).First
+}
+
+// most is the greatest count of any one of the events.
+func (t *track) most() int32 {
+	return slices.MaxFunc(t.events, func(a, b *facts.Event) int { return cmp.Compare(a.Count, b.Count) }).Count
+}
+
+func (t *track) lasted() time.Duration { return t.last().Sub(t.first()) }
 
 type trackKey struct {
 	problem int
@@ -72,7 +86,7 @@ func (s *scene) trackProblems() [][]*track {
 		own, ofWholePod := maphash.Comparable(seed, k), maphash.Comparable(seed, trackKey{k.problem, k.Ref, ""})
 		t := cmp.Or(index[ofWholePod], index[own])
 		if t == nil {
-			t = &track{first: e.First, last: e.Last}
+			t = new(track)
 			index[own], tracks[k.problem] = t, append(tracks[k.problem], t)
 		}
 		return t
@@ -87,11 +101,7 @@ func (s *scene) trackProblems() [][]*track {
 			s.lastFailures[e.Ref] = e
 		}
 		t := trackOf(e)
-		t.events, t.last, t.count = append(t.events, e), e.Last, t.count+int(e.Count)
-		t.most = max(t.most, int(e.Count))
-		if e.First.Before(t.first) {
-			t.first = e.First
-		}
+		t.events, t.count = append(t.events, e), t.count+int(e.Count)
 	}
 	for _, pod := range s.Pods {
 		status := func(container, reason, message string) *track {
@@ -164,7 +174,7 @@ func (s *scene) addDetails(h *hit, p problem, t *track, e *facts.Event) {
 	if isPlatform(e) {
 		h.blame = timeline.BlameInfrastructure
 	}
-	if why := s.lastFailures[e.Ref]; why != nil && p.cycles && !why.Last.Before(t.first.Add(-longSilence)) {
+	if why := s.lastFailures[e.Ref]; why != nil && p.cycles && !why.Last.Before(t.first().Add(-longSilence)) {
 		h.evidence, s.reported[why] = append([]Evidence{fromEvent(why)}, h.evidence...), true
 	}
 	if c := t.crashed; c != nil && c.LastExit != "" {
@@ -227,4 +237,4 @@ func isPlatform(e *facts.Event) bool { return strings.HasPrefix(e.Namespace, "op
 
 // uncounted reports whether the events are rows of a table that gives neither
 // their number nor their first time.
-func (t *track) uncounted() bool { return facts.IsAge(t.last) && t.most == 1 }
+func (t *track) uncounted() bool { return facts.IsAge(t.last()) && t.most() == 1 }

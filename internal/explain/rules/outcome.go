@@ -30,22 +30,22 @@ func (s *scene) outcomeOf(p problem, t *track) (Severity, string) {
 	isMostlyNoise := p.patience > 0
 	isShownUnwell := s.history.pods[e.Ref] != nil || s.statusOf(e.Ref) == meansError
 	switch {
-	case s.inStartUp(t.last):
+	case s.inStartUp(t.last()):
 		return noise, ""
 	case p.momentary:
 		return p.worst, ""
 	case isMostlyNoise && s.standsOnWorkload(p, t):
 		// A container may fail its first few probes.
-		if isFirstFew := !p.takesAnyWarning() && t.most < fewRepeats && s.history.pods[e.Ref] == nil; isFirstFew {
+		if isFirstFew := !p.takesAnyWarning() && t.most() < fewRepeats && s.history.pods[e.Ref] == nil; isFirstFew {
 			s.workUnderWay = true
 			return Warning, ""
 		}
 		return Error, ""
-	case t.lasted() < p.patience, isMostlyNoise && t.most < manyRepeats:
+	case t.lasted() < p.patience, isMostlyNoise && t.most() < manyRepeats:
 		return noise, ""
 	case s.recovered(p, t):
 		return s.outcomeOfRecovered(p, t)
-	case isShownUnwell && facts.IsAge(t.last):
+	case isShownUnwell && facts.IsAge(t.last()):
 		return p.worst, ""
 	}
 	if end, over := s.ended(p, t); over {
@@ -56,7 +56,7 @@ func (s *scene) outcomeOf(p problem, t *track) (Severity, string) {
 
 func (s *scene) outcomeOfRecovered(p problem, t *track) (Severity, string) {
 	e := t.latest()
-	isBetweenCrashes := p.cycles && t.count >= fewRepeats && s.history.now(e).Sub(t.last) < 2*time.Minute
+	isBetweenCrashes := p.cycles && t.count >= fewRepeats && s.history.now(e).Sub(t.last()) < 2*time.Minute
 	switch {
 	case isBetweenCrashes && !isPlatform(e):
 		s.workUnderWay = true
@@ -69,10 +69,10 @@ func (s *scene) outcomeOfRecovered(p problem, t *track) (Severity, string) {
 
 // outcomeOfEnded is for a problem that stopped at end with no sign of a recovery.
 func (s *scene) outcomeOfEnded(p problem, t *track, end time.Time) (Severity, string) {
-	lasted := end.Sub(t.first)
+	lasted := end.Sub(t.first())
 	wasLong := lasted >= 3*time.Minute && (p.reportedOnce || t.count >= 3)
 	wasFrequent := lasted >= time.Minute && t.count >= manyRepeats/2
-	fellSilent := facts.IsAge(t.last) && !s.isGone(t.latest().Ref, t.last)
+	fellSilent := facts.IsAge(t.last()) && !s.isGone(t.latest().Ref, t.last())
 	s.warningFellSilent = s.warningFellSilent || fellSilent
 	if wasLong || wasFrequent || fellSilent {
 		return Warning, ", last seen " + clock("at", end)
@@ -85,7 +85,7 @@ func (s *scene) severityOfStanding(p problem, t *track) Severity {
 	e := t.latest()
 	now, lasted := s.history.now(e), t.lasted()
 	if p.reportedOnce {
-		lasted = now.Sub(t.first)
+		lasted = now.Sub(t.first())
 	}
 	isPlatformRetrying := isPlatform(e) && lasted < stuckAfter && !t.uncounted()
 	hasJustBegun := now.Sub(s.onset(t)) < time.Minute && t.count < 3
@@ -93,7 +93,7 @@ func (s *scene) severityOfStanding(p problem, t *track) Severity {
 		return p.worst
 	}
 	// Any list of event objects ends with some of the platform's pods retrying.
-	if isRoutine := isPlatform(e) && !facts.IsAge(t.last); !isRoutine && !s.operatorsWell {
+	if isRoutine := isPlatform(e) && !facts.IsAge(t.last()); !isRoutine && !s.operatorsWell {
 		s.workUnderWay = true
 	}
 	return Warning
@@ -103,14 +103,14 @@ func (s *scene) severityOfStanding(p problem, t *track) Severity {
 func (s *scene) standsOnWorkload(p problem, t *track) bool {
 	e := t.latest()
 	// In a list of objects the newest warning always looks present, so there it must have recurred.
-	hasRecurred := p.takesAnyWarning() && t.most >= 3
-	isMerelyNewest := !facts.IsAge(t.last) && !hasRecurred && s.history.pods[e.Ref] == nil && !s.history.onlyWarnings
+	hasRecurred := p.takesAnyWarning() && t.most() >= 3
+	isMerelyNewest := !facts.IsAge(t.last()) && !hasRecurred && s.history.pods[e.Ref] == nil && !s.history.onlyWarnings
 	isWorkload := !isPlatform(e) && e.Kind != "node"
-	if !isWorkload || isMerelyNewest || s.operatorsWell || s.recovered(p, t) || s.history.hasNormalSince(e.Ref, t.last) {
+	if !isWorkload || isMerelyNewest || s.operatorsWell || s.recovered(p, t) || s.history.hasNormalSince(e.Ref, t.last()) {
 		return false
 	}
 	_, over := s.ended(p, t)
-	return !over || s.history.onlyWarnings && facts.IsAge(t.last)
+	return !over || s.history.onlyWarnings && facts.IsAge(t.last())
 }
 
 // onset is when a problem may have begun. A table shows only the last of a
@@ -118,12 +118,12 @@ func (s *scene) standsOnWorkload(p problem, t *track) bool {
 func (s *scene) onset(t *track) time.Time {
 	e := t.latest()
 	if !t.uncounted() {
-		return t.first
+		return t.first()
 	}
 	if !s.history.hasNormalSince(e.Ref, time.Time{}) {
 		return time.Time{}
 	}
-	return s.history.began(e.Ref, t.first)
+	return s.history.began(e.Ref, t.first())
 }
 
 func (s *scene) recovered(p problem, t *track) bool {
@@ -135,12 +135,12 @@ func (s *scene) recovered(p problem, t *track) bool {
 		return true
 	}
 	cleared := s.history.latestOf(e.Ref, e.Container, p.clearedBy)
-	if cleared == nil || cleared.Last.Before(t.last) || !strings.Contains(cleared.Message, p.clearedWords) {
+	if cleared == nil || cleared.Last.Before(t.last()) || !strings.Contains(cleared.Message, p.clearedWords) {
 		return false
 	}
-	if p.cycles && s.history.now(e).Sub(t.last) < longSilence {
+	if p.cycles && s.history.now(e).Sub(t.last()) < longSilence {
 		// A table's ages are too coarse to order two events of one minute.
-		return t.count < manyRepeats && (!facts.IsAge(t.last) || cleared.Last.After(t.last))
+		return t.count < manyRepeats && (!facts.IsAge(t.last()) || cleared.Last.After(t.last()))
 	}
 	return true
 }
@@ -150,10 +150,10 @@ func (s *scene) recovered(p problem, t *track) bool {
 func (s *scene) ended(p problem, t *track) (time.Time, bool) {
 	e, h := t.latest(), s.history
 	if deleted, ok := h.deleted[e.Ref]; ok {
-		if p.reportedOnce || deleted.Before(t.last) {
+		if p.reportedOnce || deleted.Before(t.last()) {
 			return deleted, true
 		}
-		return t.last, true
+		return t.last(), true
 	}
 	// Retries slow down as a problem ages, so a young one is soon missed.
 	silence := longSilence
@@ -166,7 +166,7 @@ func (s *scene) ended(p problem, t *track) (time.Time, bool) {
 	}
 	// Where a recovery would show, silence does not end a problem that is reported only once.
 	silenceCounts := !p.reportedOnce || h.onlyWarnings && !s.Described
-	return t.last, s.isGone(e.Ref, t.last) || silenceCounts && h.now(e).Sub(t.last) > silence
+	return t.last(), s.isGone(e.Ref, t.last()) || silenceCounts && h.now(e).Sub(t.last()) > silence
 }
 
 // isGone reports whether a pod was deleted or stopped after its last warning.
