@@ -207,7 +207,7 @@ func TestDecide(t *testing.T) {
 		{"a probe that works elsewhere does", 2, 9, func(s *scene) {
 			s.faulty("x", pool.Unreachable, hour)
 			s.cluster("y", pool.Warm, hour)
-		}, "destroy x unhealthy, create"},
+		}, "destroy x unhealthy"},
 		{"but not one that has only just begun to", 2, 9, func(s *scene) {
 			s.faulty("x", pool.Unreachable, hour)
 			s.faulty("y", "", minute)
@@ -216,7 +216,7 @@ func TestDecide(t *testing.T) {
 			s.faulty("x", pool.Unreachable, hour)
 			s.bound("a")
 			s.Clusters[1].Claim.BoundAt = s.Now
-		}, "destroy x unhealthy, create"},
+		}, "destroy x unhealthy"},
 		{"one from before does not", 1, 9, func(s *scene) {
 			s.faulty("x", pool.Unreachable, hour)
 			s.bound("a")

@@ -32,6 +32,10 @@ const notYet v1alpha1.Reason = "NotYet"
 // cluster may recover, so it counts as a spare, but no claim is made to wait for that.
 func (r *Rules) listNeeds() {
 	short := min(r.Target.Start, r.limits.MaxSize) - r.spares()
+	if slices.ContainsFunc(r.actions, func(a Action) bool { return a.Verb == Destroy && a.Cause == pool.CauseUnhealthy }) {
+		// The breaker hears of this loss only before the next decision, which follows at once. It may then hold the replacement back.
+		short = 0
+	}
 	// The waiters point into the list, so it must not move.
 	r.needs = slices.Grow(r.needs, len(r.queue)+max(short, 0))
 	addClaims := func(ranks ...rank) {
