@@ -13,8 +13,7 @@ import (
 	"github.com/rosebed/rosebed/internal/testbed"
 )
 
-// benchmarkReap times the binary at the real poll interval, so that it paces
-// itself to AWS's real rate limits, with 50 ms for each call.
+// benchmarkReap times the binary at life's speed, so that it paces itself to AWS's real rate limits, with 50 ms for each call.
 func benchmarkReap(b *testing.B, fill func(*reapAccount), check func(due int) bool, args ...string) {
 	var calls int
 	var cpu time.Duration
@@ -22,8 +21,9 @@ func benchmarkReap(b *testing.B, fill func(*reapAccount), check func(due int) bo
 		b.StopTimer()
 		a := newReapAccount(b, sandbox.Options{Latency: 50 * time.Millisecond, PageSize: 100})
 		fill(a)
+		a.Machine = a.With("ROSEBED_TIME_SCALE=1", "ROSEBED_POLL=5s")
 		b.StartTimer()
-		r := a.OK(append(args, "--poll", "5s")...)
+		r := a.OK(args...)
 		if check != nil && !check(len(reapListed(r, sweep.Due))) {
 			b.Fatalf("%d things are due", len(reapListed(r, sweep.Due)))
 		}
