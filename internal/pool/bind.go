@@ -78,7 +78,7 @@ func MarkBound(p *v1alpha1.ClusterPool, claim *v1alpha1.ClusterClaim, c *Cluster
 		AskedAt: claim.Status.AskedAt, BoundAt: MicroTime(now), ExpiresAt: MicroTime(now.Add(Lifetime(claim, limits))),
 		ExtendableTo: MicroTime(limit),
 	}
-	if OfPipelineRun(claim) {
+	if slices.ContainsFunc(claim.OwnerReferences, IsPipelineRun) {
 		// The run may take longer than claimTTL, and nothing renews its claim. A ttl of the claim's own still wins.
 		claim.Status.ExpiresAt = MicroTime(limit)
 	}

@@ -21,7 +21,7 @@ func TestAClaimLastsAsLongAsItsPipelineRunMay(t *testing.T) {
 		"another owner's claim":    {"ConfigMap", nil, 4 * time.Hour},
 	} {
 		claim := &v1alpha1.ClusterClaim{Spec: v1alpha1.ClusterClaimSpec{TTL: test.ttl}}
-		claim.OwnerReferences = []metav1.OwnerReference{{Kind: test.ownerKind}}
+		claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "tekton.dev/v1", Kind: test.ownerKind}}
 		c := &Cluster{ExpiresAt: now.Add(24 * time.Hour)}
 		c.SetAside(p, claim, 0, now)
 		MarkBound(p, claim, c, now)

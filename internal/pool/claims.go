@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
 )
@@ -22,9 +23,12 @@ func Expiry(claim *v1alpha1.ClusterClaim) time.Time {
 	return Earlier(claim.Status.BoundAt.Add(claim.Spec.TTL.Duration), claim.Status.ExtendableTo.Time).Truncate(time.Microsecond)
 }
 
-// OfPipelineRun reports whether a Tekton run owns the claim. A hub releases such a claim when its run ends.
-func OfPipelineRun(claim *v1alpha1.ClusterClaim) bool {
-	return slices.ContainsFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "PipelineRun" })
+// PipelineRunKind is that of a Tekton run.
+var PipelineRunKind = schema.FromAPIVersionAndKind("tekton.dev/v1", "PipelineRun")
+
+// IsPipelineRun reports whether the owner of a claim is a Tekton run. A hub releases such a claim when its run ends.
+func IsPipelineRun(owner metav1.OwnerReference) bool {
+	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == PipelineRunKind.GroupKind()
 }
 
 // Earlier is the earlier of two times.

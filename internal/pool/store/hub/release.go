@@ -6,17 +6,17 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/rosebed/rosebed/api/v1alpha1"
+	"github.com/rosebed/rosebed/internal/pool"
 )
 
 // PipelineRun is the owner by which a claim is released with that run.
 func PipelineRun(name, uid string) *metav1.OwnerReference {
-	apiVersion, kind := pipelineRunKind.ToAPIVersionAndKind()
+	apiVersion, kind := pool.PipelineRunKind.ToAPIVersionAndKind()
 	return &metav1.OwnerReference{APIVersion: apiVersion, Kind: kind, Name: name, UID: types.UID(uid)}
 }
 
@@ -43,11 +43,11 @@ func (s *Store) Tidy(ctx context.Context, claim *v1alpha1.ClusterClaim) (again t
 func (s *Store) followOwner(ctx context.Context, claim *v1alpha1.ClusterClaim) (time.Duration, error) {
 	var again time.Duration
 	for _, owner := range claim.OwnerReferences {
-		if schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() != pipelineRunKind.GroupKind() {
+		if !pool.IsPipelineRun(owner) {
 			continue
 		}
 		run := new(unstructured.Unstructured)
-		run.SetGroupVersionKind(pipelineRunKind)
+		run.SetGroupVersionKind(pool.PipelineRunKind)
 		if err := s.live.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: owner.Name}, run); client.IgnoreNotFound(err) != nil {
 			return 0, err
 		}

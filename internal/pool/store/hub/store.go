@@ -40,9 +40,8 @@ const DefaultHome = "rosebed-system"
 const finalizer = "rosebed.dev/cleanup"
 
 var (
-	poolKind        = schema.FromAPIVersionAndKind(v1alpha1.APIVersion, "ClusterPool")
-	claimKind       = schema.FromAPIVersionAndKind(v1alpha1.APIVersion, "ClusterClaim")
-	pipelineRunKind = schema.FromAPIVersionAndKind("tekton.dev/v1", "PipelineRun")
+	poolKind  = schema.FromAPIVersionAndKind(v1alpha1.APIVersion, "ClusterPool")
+	claimKind = schema.FromAPIVersionAndKind(v1alpha1.APIVersion, "ClusterClaim")
 )
 
 // Options configure a Store.
@@ -90,7 +89,7 @@ func Open(o Options) (*Store, error) {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	core := corev1.SchemeGroupVersion
 	for _, kind := range []schema.GroupVersionKind{
-		poolKind, claimKind, pipelineRunKind, core.WithKind("Secret"), core.WithKind("ConfigMap"),
+		poolKind, claimKind, pool.PipelineRunKind, core.WithKind("Secret"), core.WithKind("ConfigMap"),
 		coordinationv1.SchemeGroupVersion.WithKind("Lease"),
 	} {
 		mapper.Add(kind, meta.RESTScopeNamespace)
